@@ -1,0 +1,1 @@
+"""Integers: scales and proofs, the reference forward pass, and the emitters."""

@@ -1,0 +1,3 @@
+from mlptool.cli.main import main
+
+main(prog_name="mlptool")

@@ -1,0 +1,1 @@
+"""Floats: data sets, the network, training and model import."""

@@ -1,0 +1,1 @@
+"""Reading data sets and single samples from users' files."""

@@ -1,0 +1,16 @@
+"""Samples in memory."""
+
+from dataclasses import dataclass, field
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.data.sample_format import SampleFormat
+
+
+@dataclass(frozen=True)
+class Dataset:
+    x: Array  # raw features, one row per sample; uint8 for images
+    y: Array  # the user's labels, or one row of real targets per sample
+    regression: bool = False
+    groups: Array | None = None  # samples of one recording share a number and are never split apart
+    sample_format: SampleFormat = field(default_factory=SampleFormat)
+    notes: tuple[str, ...] = ()  # what the reader decided, for the user to see
