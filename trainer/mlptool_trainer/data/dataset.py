@@ -1,6 +1,6 @@
 """Samples in memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.sample_format import SampleFormat
@@ -14,3 +14,9 @@ class Dataset:
     groups: Array | None = None  # samples of one recording share a number and are never split apart
     sample_format: SampleFormat = field(default_factory=SampleFormat)
     notes: tuple[str, ...] = ()  # what the reader decided, for the user to see
+
+    def take(self, rows: Array | slice) -> "Dataset":
+        return replace(self, x=self.x[rows], y=self.y[rows], groups=None if self.groups is None else self.groups[rows])
+
+    def noting(self, *notes: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, *notes))

@@ -1,10 +1,90 @@
 """How a user's files become features; the model carries it so that later files are read the same way."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from mlptool_trainer.errors import MlptoolError
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A measure of the training images: the lowest, typical and highest value, outliers aside."""
+
+    low: float
+    typical: float
+    high: float
+
+    def __contains__(self, value: float) -> bool:
+        return self.low - 1e-3 <= value <= self.high + 1e-3
+
+
+@dataclass(frozen=True)
+class InkStyle:
+    """What the training images looked like, in pixels of `shape`, their size before any --size."""
+
+    shape: tuple[int, int]
+    dark: bool  # the files had dark ink on a light background
+    border: float  # the most ink that an image's outermost pixels held, 0 to 1
+    height: float
+    width: float  # of the wider ones
+    extent: Spread  # the longer side of the box around the ink
+    stroke: Spread
+    row: Spread  # centre of mass
+    column: Spread
 
 
 @dataclass(frozen=True)
 class SampleFormat:
     image_shape: tuple[int, int] | None = None  # rows, columns
-    columns: tuple[str, ...] | None = None
-    window: int = 1
+    columns: tuple[str, ...] | None = None  # the features of one table row, if the table had a header
+    window: int = 1  # table rows per sample
+    pixel_max: int = 255
+    ink: InkStyle | None = None  # only for ink on a background: then ink is high and the background zero
+    label_columns: tuple[str, ...] = ()
+    recording_column: str | None = None
+    roles: str = ""  # a letter for each column of the training table: Feature, Label, Recording or "-"
+    step: int = 1  # table rows from one window's start to the next
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "SampleFormat":
+        try:
+            shape, columns, ink, recording = (fields[k] for k in ("image_shape", "columns", "ink", "recording_column"))
+            return cls(
+                image_shape=None if shape is None else _shape(shape),
+                columns=None if columns is None else tuple(map(str, columns)),
+                window=_count(fields["window"]),
+                pixel_max=_count(fields["pixel_max"], 255),
+                ink=None if ink is None else _ink_style(ink),
+                label_columns=tuple(map(str, fields["label_columns"])),
+                recording_column=None if recording is None else str(recording),
+                roles=str(fields["roles"]),
+                step=_count(fields["step"]),
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise MlptoolError(f"the description of the model's samples is damaged ({error})") from error
+
+
+def _count(value: Any, most: int = 1 << 20) -> int:
+    if not 1 <= int(value) <= most:
+        raise ValueError(f"{value} is out of range")
+    return int(value)
+
+
+def _shape(value: Any) -> tuple[int, int]:
+    rows, columns = _count(value[0]), _count(value[1])
+    _count(rows * columns)
+    return rows, columns
+
+
+def _ink_style(fields: Mapping[str, Any]) -> InkStyle:
+    sizes = (float(fields[name]) for name in ("border", "height", "width"))
+    spreads = (
+        Spread(*(float(fields[name][part]) for part in ("low", "typical", "high")))
+        for name in ("extent", "stroke", "row", "column")
+    )
+    border, height, width = sizes
+    return InkStyle(_shape(fields["shape"]), bool(fields["dark"]), border, height, width, *spreads)

@@ -1,0 +1,62 @@
+"""The options that say how training data is to be read."""
+
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlptool_trainer.data.options import ReadOptions
+
+
+def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for value in values for name in value.split(","))
+
+
+def _size(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([1-9]\d{0,5})(?:\s*[xX\u00d7]\s*([1-9]\d{0,5}))?", text.strip())
+    if not match:
+        raise click.BadParameter("give width and height, such as 16x16")
+    return int(match[2] or match[1]), int(match[1])
+
+
+def _columns_option(name: str, text: str) -> Any:
+    return click.option(name, metavar="COLUMN", multiple=True, callback=_names, help=text)
+
+
+_OPTIONS = (
+    _columns_option("--label", "The column to predict: a name, a number from 1, first or last. Several: a,b."),
+    click.option("--task", type=click.Choice(["classification", "regression"]), help="What the label column holds."),
+    _columns_option("--ignore", "Columns to leave out."),
+    _columns_option("--keep", "Columns that are features, although they look like a row number or a time."),
+    click.option("--recording", metavar="COLUMN", help="The column that says which recording a row belongs to."),
+    click.option("--window", type=click.IntRange(1), default=1, metavar="N", help="Make each sample of N rows."),
+    click.option("--step", type=click.IntRange(1), metavar="N", help="Rows between windows.  [default: window/4]"),
+    click.option("--size", metavar="WxH", callback=_size, help="Resize images, such as 16x16."),
+    click.option("--plain", is_flag=True, help="Take images as they are, even if they look like ink on paper."),
+    click.option(
+        "--add",
+        type=click.Path(path_type=Path),
+        multiple=True,
+        metavar="DATA",
+        help="Also learn from this data, such as the folder that `draw` saves to.",
+    ),
+)
+
+
+def data_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options to a command, which gets them as one argument, `read_options`."""
+
+    @wraps(function)
+    def gathering(*arguments: Any, **values: Any) -> None:
+        options = ReadOptions(**{field.name: values.pop(field.name) for field in fields(ReadOptions)})
+        function(*arguments, read_options=options, **values)
+
+    for option in reversed(_OPTIONS):
+        option(gathering)
+    return gathering

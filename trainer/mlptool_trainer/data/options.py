@@ -1,0 +1,18 @@
+"""What a user can say about their data, where the readers cannot tell or have told wrong."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    label: tuple[str, ...] = ()  # columns, each by name, by number from 1, or "first" or "last"
+    task: str | None = None  # "classification" or "regression"
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # features that look like a row number or a time
+    recording: str | None = None
+    window: int = 1
+    step: int | None = None
+    size: tuple[int, int] | None = None  # rows, columns
+    plain: bool = False  # take images as they are, even if they look like ink on paper
+    add: tuple[Path, ...] = ()  # more training data, read the way the first was
