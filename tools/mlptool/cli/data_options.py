@@ -1,5 +1,6 @@
 """The options that say how training data is to be read."""
 
+import codecs
 import re
 from collections.abc import Callable
 from dataclasses import fields
@@ -25,6 +26,13 @@ def _size(_context: click.Context, _option: click.Parameter, text: str | None) -
     return int(match[2] or match[1]), int(match[1])
 
 
+def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name and codecs.lookup(name).name
+    except LookupError as error:
+        raise click.BadParameter(f"{name} is not a known encoding") from error
+
+
 def _columns_option(name: str, text: str) -> Any:
     return click.option(name, metavar="COLUMN", multiple=True, callback=_names, help=text)
 
@@ -35,6 +43,13 @@ _OPTIONS = (
     _columns_option("--ignore", "Columns to leave out."),
     _columns_option("--keep", "Columns that are features, although they look like a row number or a time."),
     click.option("--recording", metavar="COLUMN", help="The column that says which recording a row belongs to."),
+    click.option("--encoding", metavar="NAME", callback=_encoding, help="A code page other than 1252, such as cp1251."),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        callback=lambda _context, _option, name: {"point": ".", "comma": ","}.get(name),
+        help="The decimal mark, if the numbers leave it open.",
+    ),
     click.option("--window", type=click.IntRange(1), default=1, metavar="N", help="Make each sample of N rows."),
     click.option("--step", type=click.IntRange(1), metavar="N", help="Rows between windows.  [default: window/4]"),
     click.option("--size", metavar="WxH", callback=_size, help="Resize images, such as 16x16."),

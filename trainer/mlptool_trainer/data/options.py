@@ -15,4 +15,6 @@ class ReadOptions:
     step: int | None = None
     size: tuple[int, int] | None = None  # rows, columns
     plain: bool = False  # take images as they are, even if they look like ink on paper
+    encoding: str | None = None
+    decimal: str | None = None  # "." or ","
     add: tuple[Path, ...] = ()  # more training data, read the way the first was

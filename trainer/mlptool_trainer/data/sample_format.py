@@ -1,5 +1,6 @@
 """How a user's files become features; the model carries it so that later files are read the same way."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -21,9 +22,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class InkStyle:
-    """What the training images looked like, in pixels of `shape`, their size before any --size."""
+    """What the training images looked like, in pixels of their own size."""
 
-    shape: tuple[int, int]
     dark: bool  # the files had dark ink on a light background
     border: float  # the most ink that an image's outermost pixels held, 0 to 1
     height: float
@@ -45,6 +45,9 @@ class SampleFormat:
     recording_column: str | None = None
     roles: str = ""  # a letter for each column of the training table: Feature, Label, Recording or "-"
     step: int = 1  # table rows from one window's start to the next
+    source_shape: tuple[int, int] | None = None  # of the training images, before any resizing
+    encoding: str | None = None  # only if the user named one
+    decimal: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -63,8 +66,11 @@ class SampleFormat:
                 recording_column=None if recording is None else str(recording),
                 roles=str(fields["roles"]),
                 step=_count(fields["step"]),
+                source_shape=None if fields["source_shape"] is None else _shape(fields["source_shape"]),
+                encoding=None if fields["encoding"] is None else codecs.lookup(fields["encoding"]).name,
+                decimal={None: None, ".": ".", ",": ","}[fields["decimal"]],
             )
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise MlptoolError(f"the description of the model's samples is damaged ({error})") from error
 
 
@@ -87,4 +93,4 @@ def _ink_style(fields: Mapping[str, Any]) -> InkStyle:
         for name in ("extent", "stroke", "row", "column")
     )
     border, height, width = sizes
-    return InkStyle(_shape(fields["shape"]), bool(fields["dark"]), border, height, width, *spreads)
+    return InkStyle(bool(fields["dark"]), border, height, width, *spreads)

@@ -1,0 +1,37 @@
+"""What later files must fit: a model, or the data that one is about to learn from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.sample_format import SampleFormat
+from mlptool_trainer.model import Model
+
+
+@dataclass(frozen=True)
+class Expectation:
+    form: SampleFormat
+    features: int
+    labels: Array | None  # None for regression
+    targets: int  # label columns
+    span: tuple[float, float]  # of all raw features
+
+    @classmethod
+    def of_model(cls, model: Model) -> "Expectation":
+        targets = model.sizes[-1] if model.labels is None else 1
+        span = float(model.input_low.min()), float(model.input_high.max())
+        return cls(model.sample_format, model.sizes[0], model.labels, targets, span)
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset) -> "Expectation":
+        labels = None if dataset.regression else np.unique(dataset.y)
+        targets = dataset.y[0].size if dataset.regression else 1
+        span = float(dataset.x.min()), float(dataset.x.max())
+        return cls(dataset.sample_format, dataset.x.shape[1], labels, targets, span)
+
+    def before_resizing(self) -> "Expectation":
+        """A table's rows hold pictures at the size that the training table had."""
+        shape = self.form.source_shape
+        return replace(self, features=shape[0] * shape[1]) if shape and self.form.roles else self

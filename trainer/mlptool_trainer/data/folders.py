@@ -1,0 +1,95 @@
+"""Finding the files of a data set in a folder, each with its label."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from mlptool_trainer.data.image_files import is_image
+from mlptool_trainer.data.text import counted, read_lines
+from mlptool_trainer.errors import MlptoolError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log")
+_CLUTTER = re.compile(r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e|notes)(\..*)?", re.IGNORECASE)
+_NUMBERED = re.compile(r"img[-_ ]?(\d{1,9})", re.IGNORECASE)
+
+
+def entries(folder: Path) -> list[Path]:
+    """Without what systems and editors leave about, in an order that is the same everywhere."""
+    return sorted((path for path in folder.iterdir() if not _CLUTTER.fullmatch(path.name)), key=lambda path: path.name)
+
+
+def find_goals(folder: Path) -> Path | None:
+    # Windows hides extensions, so Notepad's file may end up with two.
+    return next((path for path in entries(folder) if path.name.lower() in ("goals.txt", "goals.txt.txt")), None)
+
+
+def own_parts(folder: Path) -> tuple[Path, Path] | None:
+    """The training and test parts of a data set that comes divided."""
+    stems = {path.stem.lower(): path for path in entries(folder) if path.is_dir() or _is_table(path)}
+    train, test = (stems.get(name) or stems.get(name + "ing") for name in ("train", "test"))
+    return (train, test) if train and test else None
+
+
+def numbered_images(goals: Path, encoding: str | None) -> list[tuple[Path, str]]:
+    """img0.bmp, img1.bmp and so on, each with its word of goals.txt."""
+    images: dict[int, Path] = {}
+    for path in entries(goals.parent):
+        match = _NUMBERED.fullmatch(path.stem)
+        if match and is_image(path) and images.setdefault(int(match[1]), path) != path:
+            raise MlptoolError(f"{images[int(match[1])]} and {path.name} have the same number; remove one")
+    if not images:
+        raise MlptoolError(f"{goals}: there is no img0.bmp beside it")
+    labels = _read_goals(goals, encoding)
+    first = 1 if 0 not in images and len(images) == len(labels) else 0
+    for number in range(first, first + len(images)):
+        if number not in images:
+            missing = goals.with_name(f"img{number}{images[max(images)].suffix}")
+            raise MlptoolError(f"{missing} is missing: the numbering goes on to {images[max(images)].name}")
+    if len(images) != len(labels):
+        raise MlptoolError(f"{goals}: has {counted(len(labels), 'label')} for {counted(len(images), 'image')}")
+    return [(images[number], label) for number, label in enumerate(labels, first)]
+
+
+def class_files(folder: Path) -> tuple[list[tuple[Path, str]], bool, list[Path]]:
+    """Each file with its class; whether they are images rather than tables; and the files left out."""
+    loose = [path for path in entries(folder) if not path.is_dir()]
+    nested = [(path, _label(top.name)) for top in entries(folder) if top.is_dir() for path in _files_under(top)]
+    choices = (
+        ([item for item in nested if is_image(item[0])], True),
+        ([item for item in nested if _is_table(item[0])], False),
+        ([(path, _label(path.stem)) for path in loose if _is_table(path)], False),
+    )
+    files, images = max(choices, key=lambda choice: len(choice[0]))
+    if not files:
+        raise MlptoolError(
+            f"{folder}: holds no data; expected a folder per class, a CSV file per class, "
+            "img0.bmp with goals.txt, or MNIST's files"
+        )
+    used = {path for path, _ in files}
+    return files, images, [path for path in (*loose, *(path for path, _ in nested)) if path not in used]
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES
+
+
+def _label(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())  # macOS keeps accents apart from their letters
+
+
+def _files_under(folder: Path) -> list[Path]:
+    found = []
+    for path in entries(folder):
+        found += [path] if not path.is_dir() else [] if path.is_symlink() else _files_under(path)
+    return found
+
+
+def _read_goals(goals: Path, encoding: str | None) -> list[str]:
+    labels = []
+    for line in read_lines(goals, encoding):
+        if not line.lstrip().startswith(("#", "```")):
+            labels += re.findall(r"[^\s,;\"]+", unicodedata.normalize("NFKC", line))
+    numbers = [re.fullmatch(r"[-+]?\d+", label) is not None for label in labels]
+    if 0 < numbers.count(False) < len(labels) / 2 and (odd := labels[numbers.index(False)]) and len(odd) > 1:
+        raise MlptoolError(f"{goals}: label {numbers.index(False) + 1} is {odd!r}, and the others are whole numbers")
+    return labels

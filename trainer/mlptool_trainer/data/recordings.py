@@ -1,0 +1,71 @@
+"""Making samples from the consecutive rows of sensor recordings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.data import limits
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.text import counted, listed
+from mlptool_trainer.errors import MlptoolError
+
+_STRETCHES = 5
+
+
+def changes(values: Array) -> Array:
+    """True at each row that differs from the one before."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+def cut_lone_recordings(rows: Dataset, window: int) -> Dataset:
+    """A class with one recording has none to hold out, so consecutive stretches of it stand in."""
+    assert rows.groups is not None
+    classes = np.zeros(len(rows.y)) if rows.regression else rows.y
+    groups, cut = rows.groups.copy(), 0
+    for label in np.unique(classes):
+        members = np.flatnonzero(classes == label)
+        windows = len(members) // window
+        if windows >= 2 and np.ptp(rows.groups[members]) == 0:
+            whole_windows = np.minimum(np.arange(len(members)) // window, windows - 1)
+            groups[members] = groups.max() + 1 + whole_windows * min(_STRETCHES, windows) // windows
+            cut += 1
+    if not cut:
+        return rows
+    return replace(rows, groups=groups).noting(
+        f"{counted(cut, 'class')} with one recording: a stretch of it is held out, so the accuracy may flatter. "
+        "Record again to be sure."
+    )
+
+
+def window_starts(source: object, breaks: Array, window: int, step: int) -> tuple[Array, list[str]]:
+    """The first row of each window that fits between two breaks, and notes on the rows left over."""
+    firsts = np.flatnonzero(breaks)
+    lengths = np.diff(firsts, append=len(breaks))
+    if lengths.max() < window:
+        raise MlptoolError(f"{source}: the longest recording has {lengths.max():,} rows, and a window takes {window:,}")
+    position = np.arange(len(breaks)) - np.repeat(firsts, lengths)
+    starts = np.flatnonzero((position % step == 0) & (position + window <= np.repeat(lengths, lengths)))
+    short, spare = int((lengths < window).sum()), int(((lengths[lengths >= window] - window) % step).sum())
+    notes = [f"Left out {counted(short, 'recording')} shorter than the window."] if short else []
+    return starts, notes + ([f"Left out {counted(spare, 'row')} at the ends of recordings."] if spare else [])
+
+
+def gather_windows(source: object, x: Array, starts: Array, window: int) -> Array:
+    """Each sample holds its first row's columns, then its second row's, and so on."""
+    limits.check_samples(source, len(starts), window * x.shape[1], x.itemsize)
+    return np.asarray(x[starts[:, None] + np.arange(window)]).reshape(len(starts), -1)
+
+
+def windowed(source: object, rows: Dataset, breaks: Array) -> Dataset:
+    """Windows cross no break, recording or change of class. A regression's target is that of the last row."""
+    assert rows.groups is not None
+    form = rows.sample_format
+    breaks = breaks | changes(rows.groups) | (False if rows.regression else changes(rows.y))
+    starts, notes = window_starts(source, breaks, form.window, form.step)
+    y = rows.y[starts + form.window - 1]
+    if not rows.regression and len(lost := np.setdiff1d(rows.y, y)):
+        raise MlptoolError(f"{source}: no recording of {listed(list(map(str, lost)))} has {form.window:,} rows")
+    x = gather_windows(source, rows.x, starts, form.window)
+    summary = f"Windows of {form.window} rows, every {form.step} rows, give {counted(len(x), 'sample')}."
+    return replace(rows, x=x, y=y, groups=rows.groups[starts]).noting(summary, *notes)

@@ -1,0 +1,158 @@
+"""Data sets from tables: one with a label column, or one or more per class."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.data import labels, limits
+from mlptool_trainer.data.cells import is_missing, name_key
+from mlptool_trainer.data.columns import Columns, choose_columns, choose_task, match_columns
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.expectation import Expectation
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.recordings import changes, cut_lone_recordings, gather_windows, window_starts, windowed
+from mlptool_trainer.data.sample_format import SampleFormat
+from mlptool_trainer.data.table import Table
+from mlptool_trainer.data.text import counted
+from mlptool_trainer.errors import MlptoolError
+
+Named = tuple[Table, str]  # with the class that its file or folder is named after
+
+
+def training_set(source: object, tables: list[Named], options: ReadOptions) -> Dataset:
+    first, several = tables[0][0], len(tables) > 1
+    columns = choose_columns(first, options, file_is_class=several)
+    task = choose_task(first, columns.labels, options.task) if columns.labels else "classification"
+    if options.task not in (None, task):
+        raise MlptoolError(f"{source}: for regression, name the column to predict with --label")
+    form = _describe(first, columns, options)
+    matched = [columns, *(match_columns(t, form, len(columns.features), len(columns.labels)) for t, _ in tables[1:])]
+    for (table, _), found in zip(tables, matched, strict=True):
+        if len(found.labels) < len(columns.labels):
+            raise MlptoolError(f"{table.path}: has no label column, as {first.path.name} has")
+    rows, breaks = _join(source, tables, matched, form, task == "regression", None)
+
+    label = " and ".join(map(first.title, columns.labels)) or "the name of each file or folder"
+    rows = rows.noting(
+        f"Label: {label}. Task: {task}"
+        + ("." if options.task or not columns.labels or columns.labels[0] in first.words else " (--task changes it).")
+    )
+    if not (several or form.window > 1 or columns.recording is not None):
+        return replace(rows, groups=None)
+    assert rows.groups is not None
+    lengths = np.bincount(rows.groups)
+    rows = rows.noting(f"Found {counted(len(lengths), 'recording')}; the held-out part is chosen by recording.")
+    if form.window == 1 and len(lengths) > len(tables) and lengths.min() == lengths.max() > 1:
+        rows = rows.noting(f"Each row is a sample. To make each whole recording one, give --window {lengths[0]}.")
+    rows = cut_lone_recordings(rows, form.window)
+    return windowed(source, rows, breaks) if form.window > 1 else rows
+
+
+def test_set(source: object, tables: list[Named], expected: Expectation) -> Dataset:
+    form = expected.form
+    matched = [match_columns(table, form, expected.features // form.window, expected.targets) for table, _ in tables]
+    for (table, name), columns in zip(tables, matched, strict=True):
+        named_after_class = expected.labels is not None and (len(tables) > 1 or name in map(str, expected.labels))
+        if not columns.labels and not named_after_class:
+            wanted = " or ".join(map(repr, form.label_columns))
+            raise MlptoolError(f"{table.path}: has no label column {wanted}".rstrip() + "; `mlptool recall` needs none")
+    rows, breaks = _join(source, tables, matched, form, expected.labels is None, expected.labels)
+    return windowed(source, rows, breaks) if form.window > 1 else replace(rows, groups=None)
+
+
+def unlabelled_samples(table: Table, expected: Expectation) -> tuple[Array, Array]:
+    """The samples, and the line that each starts on."""
+    form = expected.form
+    if form.window > 1 and table.width == expected.features:
+        return table.numbers(list(range(table.width))), table.lines
+    columns = match_columns(table, form, expected.features // form.window, expected.targets)
+    x = table.numbers(columns.features)
+    if form.window == 1:
+        return x, table.lines
+    breaks = _breaks(table, columns)
+    if columns.labels and expected.labels is not None:
+        breaks |= changes(table.texts(columns.labels[0])[1])
+    starts, _ = window_starts(table.path, breaks, form.window, form.step)
+    return gather_windows(table.path, x, starts, form.window), table.lines[starts]
+
+
+def _describe(table: Table, columns: Columns, options: ReadOptions) -> SampleFormat:
+    names = table.names or ()
+    features = tuple(names[column] for column in columns.features if names)
+    usable = bool(features) and all(features) and len(set(map(name_key, features))) == len(features)
+    return SampleFormat(
+        columns=features if usable else None,
+        window=options.window,
+        step=options.step or max(options.window // 4, 1),
+        label_columns=tuple(names[column] for column in columns.labels if names),
+        recording_column=names[columns.recording] if names and columns.recording is not None else None,
+        roles=columns.roles(table.width),
+        encoding=options.encoding,
+        decimal=options.decimal,
+    )
+
+
+def _breaks(table: Table, columns: Columns) -> Array:
+    """True at the first row of each recording: after a blank line, or where the recording column changes."""
+    if columns.recording is not None:
+        return changes(table.texts(columns.recording)[1])
+    gaps = np.diff(table.lines, prepend=-2)
+    spacing = 2 if len(gaps) > 2 and gaps[1:].min() == 2 else 1  # some writers leave a blank line after every row
+    return np.asarray(gaps > spacing)
+
+
+def _join(
+    source: object,
+    tables: list[Named],
+    matched: list[Columns],
+    form: SampleFormat,
+    regression: bool,
+    known: Array | None,
+) -> tuple[Dataset, Array]:
+    """One sample per row, and where recordings break."""
+    limits.check_samples(source, sum(len(table.values) for table, _ in tables), len(matched[0].features), 8)
+    xs, ys, groups, breaks, notes = [], [], [], [], list[str]()
+    classes: dict[str, int] = {}
+    group_count = 0
+    for (table, name), columns in zip(tables, matched, strict=True):
+        xs.append(table.numbers(columns.features))
+        starts = _breaks(table, columns)
+        if regression:
+            ys.append(table.numbers(columns.labels))
+        else:
+            texts, codes = _classes(table, columns.labels, name)
+            if known is None:
+                ys.append(np.array([classes.setdefault(text, len(classes)) for text in texts])[codes])
+            else:
+                ys.append(labels.known(known, texts, codes, _placer(table, columns.labels)))
+            starts |= changes(codes)
+        numbers = np.cumsum(starts) - 1 if columns.recording is None else table.texts(columns.recording)[1]
+        if columns.recording is not None and not regression and _restarts_per_class(numbers, codes):
+            numbers = np.unique(numbers * len(texts) + codes, return_inverse=True)[1]
+        groups.append(numbers + group_count)
+        group_count += int(numbers.max()) + 1
+        breaks.append(starts)
+        notes += [note for note in (*table.notes, *columns.notes) if note not in notes]
+    x, y = xs[0] if len(xs) == 1 else np.concatenate(xs), np.concatenate(ys)
+    y = labels.typed(source, list(classes), y) if classes else y
+    return Dataset(x, y, regression, np.concatenate(groups), form, tuple(notes)), np.concatenate(breaks)
+
+
+def _restarts_per_class(recordings: Array, classes: Array) -> bool:
+    """Recordings are numbered anew for each class if the rows come class by class, and numbers come back."""
+    return bool(changes(classes).sum() == classes.max() + 1 and changes(recordings).sum() > recordings.max() + 1)
+
+
+def _classes(table: Table, columns: list[int], name: str) -> tuple[list[str], Array]:
+    if not columns:
+        return [name], np.zeros(len(table.values), np.intp)
+    texts, codes = table.texts(columns[0])
+    missing = np.array(list(map(is_missing, texts)))[codes]
+    if missing.any():
+        raise MlptoolError(f"{table.place(int(np.argmax(missing)), columns[0])}: the label is missing")
+    return texts, codes
+
+
+def _placer(table: Table, columns: list[int]) -> labels.Place:
+    return lambda row: table.place(row, columns[0]) if columns else str(table.path)
