@@ -1,7 +1,33 @@
-"""Names for array types."""
+"""Array types, and the small things that every part does with arrays."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mlptool_trainer.errors import MlptoolError
 
 Array = NDArray[Any]
+
+BLOCK_VALUES = 1 << 18
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cover the rows in pieces small enough to be turned into floats at no cost in memory."""
+    size = max(1, BLOCK_VALUES // width)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def numbers(values: ArrayLike, name: str) -> Array:
+    """The values as an array of finite numbers; an array that already is one is not copied."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "buif":
+            array = array.astype(np.float64, casting="same_kind" if array.dtype.kind == "c" else "unsafe")
+    except (TypeError, ValueError) as error:
+        raise MlptoolError(f"{name} must be real numbers, in rows of one length") from error
+    if array.dtype.kind == "f" and array.size and not np.isfinite([array.min(), array.max()]).all():
+        place = ", ".join(map(str, np.argwhere(~np.isfinite(array))[0]))
+        raise MlptoolError(f"{name}[{place}] is not a finite number; fill it in or leave the sample out")
+    return array.view(np.uint8) if array.dtype.kind == "b" else array

@@ -1,0 +1,125 @@
+"""mlptool train"""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlptool.cli.data_options import data_options
+from mlptool.cli.saving import check_output, describe, export_command, output_option
+from mlptool.cli.terminal import Terminal, json_option
+from mlptool.cli.training_options import training_options
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_like, read_training_data
+from mlptool_trainer.data.split import split
+from mlptool_trainer.held_out import save_held_out
+from mlptool_trainer.learning.loop import INTERRUPTED
+from mlptool_trainer.model import Model
+from mlptool_trainer.model_file import load
+from mlptool_trainer.settings import PRESETS
+from mlptool_trainer.training import chosen_options, train_on
+
+SPLIT_SEED = 0  # not --seed: every run on the same data, resumed ones too, must hold out the same samples
+NOTHING_HELD_OUT = "Nothing was held out: these are the training samples, so the accuracy says little about new ones."
+
+
+@click.command()
+@click.argument("data", required=False, type=click.Path(path_type=Path))
+@output_option
+@click.option(
+    "--test", type=click.Path(path_type=Path), metavar="DATA", help="Score on this, and train on all of DATA."
+)
+@click.option(
+    "--held-out",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.2,
+    show_default=True,
+    metavar="X",
+    help="Share of DATA kept for the score, if it has no test part.",
+)
+@click.option("--preset", type=click.Choice(list(PRESETS)), help="Start from a classic system's settings.")
+@click.option("--resume", type=click.Path(path_type=Path), metavar="MODEL", help="Go on training this model file.")
+@training_options
+@data_options
+@json_option
+def command(
+    data: Path | None,
+    output: Path,
+    test: Path | None,
+    held_out: float,
+    preset: str | None,
+    resume: Path | None,
+    read_options: ReadOptions,
+    terminal: Terminal,
+    **settings: Any,
+) -> None:
+    """Train a network and score it on samples that it has not seen.
+
+    DATA is a table, a folder per class, bitmaps beside a goals.txt, or an MNIST folder. Without it, ./goals.txt
+    is used if it is there, and else the bundled digits. Ctrl-C saves the model so far.
+
+    \b
+    Examples:
+      mlptool train
+      mlptool train wine.csv --label class --hidden 16
+      mlptool train bitmaps --preset classic
+      mlptool train mnist --size 14x14 --hidden 96,48 --format q4
+      mlptool train mnist --fit uno
+    """
+    earlier = load(resume) if resume else None
+    options = chosen_options(settings, preset, earlier)
+    check_output(output, [data, test, *read_options.add])
+    learning, scoring = _read(data, test, held_out, read_options)
+    for note in dict.fromkeys((*learning.notes, *(scoring.notes if scoring else ()))):
+        terminal.say(note)
+
+    began = time.perf_counter()
+    with terminal.progress("Training") as update:
+        model = train_on(learning, options, earlier, update)
+    seconds = time.perf_counter() - began
+    model.save(output)
+    samples = replace(scoring, notes=()) if scoring else replace(learning, notes=(NOTHING_HELD_OUT,))
+    save_held_out(output, model, samples)
+
+    epochs = len(model.history.get("training error", ()))
+    terminal.say(
+        f"Trained a {describe(model)} on {len(learning.x):,} samples in {seconds:.1f} s; "
+        f"stopped after epoch {epochs:,}: {model.stop_reason}."
+    )
+    accuracy = _score(terminal, model, samples, held_out=scoring is not None)
+    terminal.say(f"Saved {output}." + (" Add --resume to go on from it." if model.stop_reason == INTERRUPTED else ""))
+    terminal.suggest(export_command(model, output))
+    terminal.result(
+        {
+            "accuracy": accuracy,
+            "train_samples": len(learning.x),
+            "held_out_samples": len(scoring.x) if scoring else 0,
+            "task": "regression" if model.labels is None else "classification",
+            "sizes": model.sizes,
+            "format": model.number_format,
+            "epochs": epochs,
+            "stop_reason": model.stop_reason,
+            "seconds": round(seconds, 3),
+            "model": str(output),
+        }
+    )
+
+
+def _read(data: Path | None, test: Path | None, share: float, options: ReadOptions) -> tuple[Dataset, Dataset | None]:
+    dataset, own_test = read_training_data(data, options)
+    if test:
+        return dataset, read_like(test, dataset)
+    return (dataset, own_test) if own_test else split(dataset, share, SPLIT_SEED)
+
+
+def _score(terminal: Terminal, model: Model, samples: Dataset, held_out: bool) -> float:
+    outputs = model.outputs(samples.x)
+    accuracy = model.accuracy(outputs, samples.y)
+    figure = f"R squared {accuracy:.4f}" if model.labels is None else f"Accuracy {accuracy:.2%}"
+    terminal.say(f"{figure} on {len(outputs):,} {'held-out' if held_out else 'training'} samples.", style="bold")
+    for note in samples.notes:
+        terminal.say(note)
+    return accuracy

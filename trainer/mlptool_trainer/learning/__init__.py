@@ -1,0 +1,1 @@
+"""The parts of the trainer, which `mlptool_trainer.training` puts together."""

@@ -1,0 +1,92 @@
+"""The model that training fills in: its shape, labels and scaling, new or taken from an earlier model."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from mlptool_trainer.activations import Activation
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.learning.defaults import complete
+from mlptool_trainer.learning.scaling import Columns, input_scaling, output_scaling
+from mlptool_trainer.limits import check_sizes
+from mlptool_trainer.model import Layer, Model
+from mlptool_trainer.settings import Settings
+
+LARGEST_VALUE = 1e30  # training runs in float32
+
+
+def blank_model(data: Dataset, settings: Settings) -> tuple[Model, Settings]:
+    """A model of zero weights, and the settings completed for it."""
+    values = data.y.reshape(len(data.y), -1).astype(np.float64) if data.regression else None
+    labels = None if data.regression else np.unique(data.y)
+    if labels is not None and len(labels) < 2:
+        raise MlptoolError(f"every sample has the label {labels[0]}; training needs at least two classes")
+    outputs = data.y[0].size if labels is None else len(labels)
+    sizes = (data.x.shape[1], *settings.hidden, outputs)
+    check_sizes(sizes)
+    check_sizes((sizes[0], *settings.distill, outputs))
+    last = settings.activation if settings.output_activation == "same" else settings.output_activation
+    names = [settings.activation] * len(settings.hidden) + [last]
+    activations = [Activation.named(name, settings.alpha, settings.beta) for name in names]
+    settings = complete(settings, data, last)
+
+    columns = _columns(data)
+    shared = data.sample_format.image_shape is not None or columns.alike()
+    scale, offset = input_scaling(columns, settings.scaling, settings.bias, shared)
+    output_scale, output_offset = output_scaling(values, outputs, activations[-1], settings.loss or "")
+    layers = (
+        Layer(np.zeros(shape), np.zeros(shape[1]), activation)
+        for shape, activation in zip(pairwise(sizes), activations, strict=True)
+    )
+    model = Model(
+        layers=tuple(layers),
+        input_scale=scale,
+        input_offset=offset,
+        input_low=columns.low,
+        input_high=columns.high,
+        whole_inputs=columns.whole,
+        labels=labels,
+        output_scale=output_scale,
+        output_offset=output_offset,
+        sample_format=data.sample_format,
+    )
+    return model, settings
+
+
+def resumed_model(model: Model, data: Dataset, settings: Settings) -> tuple[Model, Settings]:
+    """The earlier model, with its ranges widened to the new data, and the settings completed for it."""
+    if data.x.shape[1] != model.sizes[0]:
+        raise MlptoolError(f"the model takes {model.sizes[0]} features, but the data has {data.x.shape[1]}")
+    if data.regression != (model.labels is None):
+        raise MlptoolError("one of the model and the data is for classes and the other for regression")
+    if model.labels is None:
+        if data.y[0].size != model.sizes[-1]:
+            raise MlptoolError(f"the model has {model.sizes[-1]} outputs, but the data has {data.y[0].size}")
+    elif unknown := set(np.unique(data.y).tolist()) - set(model.labels.tolist()):
+        raise MlptoolError(f"the model has no output for the label {min(unknown)!r}; train a new model instead")
+    if settings.loss is None and not model.softmax and not model.settings:
+        settings = replace(settings, loss="squared")
+    if not model.input_scale.all():  # a feature that an imported model ignores
+        ignored, first = model.input_scale == 0, model.layers[0]
+        bias = first.bias + model.input_offset[ignored] @ first.weights[ignored]
+        layers = (replace(first, weights=first.weights * ~ignored[:, None], bias=bias), *model.layers[1:])
+        model = replace(
+            model, layers=layers, input_scale=np.where(ignored, np.abs(model.input_scale).max(), model.input_scale)
+        )
+    columns = _columns(data)
+    model = replace(
+        model,
+        input_low=np.minimum(model.input_low, columns.low),
+        input_high=np.maximum(model.input_high, columns.high),
+        whole_inputs=model.whole_inputs and columns.whole,
+    )
+    return model, complete(settings, data, model.layers[-1].activation.name)
+
+
+def _columns(data: Dataset) -> Columns:
+    for name, values in ("feature", data.x), ("target", data.y if data.regression else np.zeros(1)):
+        if max(-float(values.min()), float(values.max())) > LARGEST_VALUE:
+            raise MlptoolError(f"a {name} is beyond {LARGEST_VALUE:g}, the limit for training")
+    return Columns.of(data.x)

@@ -1,0 +1,143 @@
+"""The network while it learns: one flat vector of parameters, and its gradient by backpropagation.
+
+Each layer's matrix is outputs x (inputs + 1) with the bias last, and activations are neurons x samples with a
+last row of ones. So a bias costs no call of its own, and a softmax runs along whole rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mlptool_trainer.activations import Activation
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.learning.tape import Tape, activate, chain, constant, play
+
+
+@dataclass(frozen=True)
+class Objective:
+    loss: str  # "squared" (half the squared error) or "cross-entropy"
+    sparsity: float = 0.0  # times the sum of the hidden ReLU outputs, added to the loss
+
+
+class Network:
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activations: Sequence[Activation],
+        objective: Objective,
+        bias: bool = True,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self.sizes, self.activations, self.objective, self.bias = tuple(sizes), tuple(activations), objective, bias
+        self.shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
+        self.parameters = np.zeros(sum(rows * columns for rows, columns in self.shapes), dtype)
+        self.gradient = np.zeros_like(self.parameters)
+        self.weights, self.gradients = self.matrices(self.parameters), self.matrices(self.gradient)
+        self.softmax = objective.loss == "cross-entropy" and activations[-1].name != "sigmoid"
+        self._passes: dict[int, tuple[Pass, Tape, Tape]] = {}
+
+    def matrices(self, flat: Array, first: int = 0) -> list[Array]:
+        """Views of a vector that is laid out like the parameters of the layers from `first` on."""
+        shapes = self.shapes[first:]
+        ends = np.cumsum([rows * columns for rows, columns in shapes], dtype=int)
+        return [part.reshape(shape) for part, shape in zip(np.split(flat, ends), shapes, strict=False)]
+
+    def inputs(self, samples: int) -> Array:
+        """A buffer of one row per sample, whose last column feeds the biases."""
+        return np.full((samples, self.sizes[0] + 1), self.bias, self.parameters.dtype)
+
+    def answers(self, inputs: Array) -> Array:
+        """What is compared with the targets, outputs x samples. The next call overwrites it."""
+        work, forward, _ = self._pass(len(inputs))
+        np.matmul(self.weights[0], inputs.T, out=work.sums[0])
+        play(forward)
+        return work.answers
+
+    def loss(self, inputs: Array, targets: Array) -> float:
+        """Summed over the samples, without the penalty."""
+        answers = self.answers(inputs).astype(np.float64)
+        if self.objective.loss == "squared":
+            return 0.5 * float(np.square(answers - targets).sum())
+        total = np.sum(targets * np.log(answers + 1e-30))
+        return -float(total if self.softmax else total + np.sum((1 - targets) * np.log(1 - answers + 1e-30)))
+
+    def backpropagate(self, inputs: Array, targets: Array) -> float:
+        """Sets `gradient` to the sum over the samples, and returns their summed squared error."""
+        work, _, backward = self._pass(len(inputs))
+        np.subtract(self.answers(inputs), targets, work.errors)
+        error = float(np.vdot(work.errors, work.errors))
+        play(backward)
+        np.matmul(work.deltas[0], inputs, out=self.gradients[0])
+        return error
+
+    def _pass(self, samples: int) -> tuple["Pass", Tape, Tape]:
+        if samples not in self._passes:
+            work = Pass(self, samples)
+            later = self.weights[1:]
+            backward = work.backward(later, self.gradients[1:], work.errors, work.deltas[0])
+            self._passes[samples] = work, work.forward(later), backward
+        return self._passes[samples]
+
+
+class Pass:
+    """Buffers and tapes for all between the first layer's sums and its deltas. The first layer is the caller's."""
+
+    def __init__(self, network: Network, samples: int) -> None:
+        self.network = network
+        dtype, widths = network.parameters.dtype, network.sizes[1:]
+        self.sums = [np.zeros((width, samples), dtype) for width in widths]
+        self.deltas = [np.zeros((width, samples), dtype) for width in widths]
+        self.padded = [np.full((width + 1, samples), network.bias, dtype) for width in widths]
+        self.values = [padded[:-1] for padded in self.padded]
+        if network.activations[-1].name == "identity":
+            self.values[-1] = self.sums[-1]
+        self.answers = np.zeros_like(self.sums[-1]) if network.softmax else self.values[-1]
+        self.errors = np.zeros_like(self.answers)
+
+    def forward(self, later_weights: Sequence[Array]) -> Tape:
+        """From `sums[0]` to `answers`."""
+        tape: Tape = []
+        for index, activation in enumerate(self.network.activations):
+            if index:
+                tape.append(partial(later_weights[index - 1].dot, self.padded[index - 1], self.sums[index]))
+            if self.values[index] is not self.sums[index]:
+                tape += activate(activation, self.sums[index], self.values[index])
+        if self.network.softmax:
+            scores, shares, row = self.values[-1], self.answers, np.zeros_like(self.answers[0])
+            tape += [
+                partial(np.maximum.reduce, scores, 0, None, row),
+                partial(np.subtract, scores, row, shares),
+                partial(np.maximum, shares, np.full_like(shares, -30), out=shares),  # no slow denormals
+                partial(np.exp, shares, shares),
+                partial(np.ones(len(shares), shares.dtype).dot, shares, row),
+                partial(np.divide, shares, row, shares),
+            ]
+        return tape
+
+    def backward(
+        self, later_weights: Sequence[Array], later_gradients: Sequence[Array], errors: Array, first_delta: Array
+    ) -> Tape:
+        """From `errors` (answers - targets) to the later layers' gradients and the first layer's delta."""
+        network, upstream = self.network, errors
+        objective, last = network.objective, len(network.activations) - 1
+        calls: Tape = []
+        for index in range(last, -1, -1):
+            activation, delta = network.activations[index], self.deltas[index] if index else first_delta
+            if index == last and objective.loss == "cross-entropy" and not network.softmax:
+                activation = Activation("identity")  # the sigmoid's slope cancels against the loss
+            if index < last and activation.name == "relu" and objective.sparsity:
+                calls.append(partial(np.add, upstream, constant(objective.sparsity, upstream), upstream))
+            if index and activation.name == "identity":
+                delta = upstream
+            else:
+                calls += chain(activation, self.sums[index], self.values[index], upstream, delta)
+            if index:
+                padded = np.zeros_like(self.padded[index - 1])
+                calls.append(partial(delta.dot, self.padded[index - 1].T, later_gradients[index - 1]))
+                calls.append(partial(later_weights[index - 1].T.dot, delta, padded))
+                upstream = padded[:-1]
+        return calls

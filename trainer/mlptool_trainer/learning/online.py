@@ -1,0 +1,88 @@
+"""Online backprop with momentum: one update per sample, though the first layer is written only once per block.
+
+With S(n) = 1 + mu + ... + mu^(n-1), and W and M the first layer's weights and last change at the block's start,
+the sums of sample t are exactly
+
+    x_t W + mu S(t) x_t M - rate * (sum over s < t of S(t - s) (x_t . x_s) delta_s)
+
+All but the deltas is known beforehand, and comes from a few matrix products for the whole block.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.learning.feed import Feed
+from mlptool_trainer.learning.grid import Grid
+from mlptool_trainer.learning.methods import flush
+from mlptool_trainer.learning.network import Network, Pass
+from mlptool_trainer.learning.tape import Tape, play
+from mlptool_trainer.settings import Settings
+
+BLOCK = 48
+
+
+class OnlineBackprop:
+    def __init__(self, network: Network, grid: Grid, settings: Settings, random: np.random.Generator) -> None:
+        self.network, self.grid = network, grid
+        self.random = random if settings.shuffle else None
+        rate, mu, dtype = settings.rate or 0.0, settings.momentum, network.parameters.dtype
+        self.change = np.zeros_like(network.weights[0])
+        self.first_size = self.change.size
+
+        powers = mu ** np.arange(BLOCK + 1.0)
+        powers[powers < 1e-12] = 0
+        totals = np.append(0, np.cumsum(powers[:-1]))  # S(n)
+        ages = np.arange(BLOCK)[:, None] - np.arange(BLOCK)
+        self.powers, self.carried = powers.astype(dtype), (mu * totals).astype(dtype)
+        self.pulls, self.fades = (-rate * totals).astype(dtype), (-rate * powers).astype(dtype)
+        self.echoes = self.pulls[np.maximum(ages, 0)]
+
+        # Row t of `mixes` times `known` is sample t's sums: `known` has the deltas so far, above the opening sums.
+        self.mixes = np.hstack([np.zeros((BLOCK, BLOCK)), np.eye(BLOCK)]).astype(dtype)
+        self.known = np.zeros((2 * BLOCK, network.sizes[1]), dtype)
+        self.targets, self.errors = np.zeros((2, BLOCK, network.sizes[-1], 1), dtype)
+        # The later layers' weights, last change and gradient. One product updates them from one side into the other.
+        self.sides = np.zeros((2, 3, len(network.parameters) - self.first_size), dtype)
+        self.tape = self._tape(np.array([[1, mu, -rate], [0, mu, -rate]], dtype))
+
+    def _tape(self, update: Array) -> Tape:
+        work, tape = Pass(self.network, 1), Tape()
+        for t in range(BLOCK):
+            side, other = self.sides[t % 2], self.sides[1 - t % 2]
+            weights, gradients = self.network.matrices(side[0], 1), self.network.matrices(side[2], 1)
+            tape += [
+                partial(self.mixes[t].dot, self.known, work.sums[0][:, 0]),
+                *work.forward(weights),
+                partial(np.subtract, work.answers, self.targets[t], self.errors[t]),
+                *work.backward(weights, gradients, self.errors[t], self.known[t, :, None]),
+                partial(update.dot, side, other[:2]),
+            ]
+        return tape
+
+    def epoch(self, feed: Feed) -> float:
+        return sum(self._block(inputs, targets) for inputs, targets in feed.batches(BLOCK, self.random))
+
+    def _block(self, inputs: Array, targets: Array) -> float:
+        count, parameters, weights = len(inputs), self.network.parameters, self.network.weights[0]
+        before = parameters.copy() if self.grid.levels else None
+        self.known[BLOCK : BLOCK + count] = inputs @ weights.T + self.carried[:count, None] * (inputs @ self.change.T)
+        np.multiply(inputs @ inputs.T, self.echoes[:count, :count], self.mixes[:count, :count])
+        self.targets[:count, :, 0] = targets.T
+        self.sides[0, 0] = parameters[self.first_size :]
+
+        play(self.tape if count == BLOCK else self.tape[: count * len(self.tape) // BLOCK])
+
+        parameters[self.first_size :] = self.sides[count % 2, 0]
+        self.sides[0, 1] = self.sides[count % 2, 1]
+        flush(self.sides[0, 1])
+        deltas = self.known[:count].T
+        weights += self.carried[count] * self.change
+        weights += (deltas * self.pulls[count:0:-1]) @ inputs
+        self.change *= self.powers[count]
+        self.change += (deltas * self.fades[count - 1 :: -1]) @ inputs
+        if before is not None:
+            self.grid.exact += parameters - before
+            self.grid.apply()
+        return float(np.vdot(self.errors[:count], self.errors[:count]))
