@@ -1,5 +1,6 @@
 """Activation functions, in floats."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ class Activation:
         )
 
     def __call__(self, u: Array) -> Array:
-        functions = {
+        functions: dict[str, Callable[[], Array]] = {
             "identity": lambda: u,
             "threshold": lambda: (u >= 0).astype(u.dtype),
             "sigmoid": lambda: 0.5 + 0.5 * np.tanh(0.5 * u),

@@ -58,6 +58,6 @@ def _looks_like_values(y: Array) -> bool:
     distinct = len(np.unique(y))
     if distinct > FEW_CLASSES and (y.dtype.kind == "f" or distinct > len(y) / 4):
         raise MlptoolError(
-            f"y has {distinct} different whole numbers: pass regression=True for values, or regression=False for classes"
+            f"y has {distinct} different whole numbers: pass regression=True for values, or False for classes"
         )
     return False

@@ -57,7 +57,7 @@ def chosen_options(options: Mapping[str, Any], preset: str | None, resume: Model
         return choose(options, preset)
     earlier = {name: value for name, value in resume.settings.items() if name not in ONE_RUN}
     chosen = choose(options, preset, earlier)
-    before, after = Settings(**choose({}, None, earlier) | {"hidden": resume.sizes[1:-1]}), Settings(**chosen)
+    before, after = replace(Settings(**choose({}, None, earlier)), hidden=resume.sizes[1:-1]), Settings(**chosen)
     for name in FIXED_BY_MODEL:
         if name in chosen and getattr(before, name) != getattr(after, name):
             raise MlptoolError(f"{name} cannot change when training resumes; it comes from the model")
@@ -92,7 +92,7 @@ def train_on(
             network.weights[0][:, :-1] *= model.input_low < model.input_high
     grid = Grid(network, settings.format, 0.0 if resume and resume.number_format == settings.format else None)
     feed = _feed(data, model, network, settings, random, teacher)
-    checks = validation and Feed(_lesson(validation, model, 0.0), np.arange(len(validation.x)), network)
+    checks = Feed(_lesson(validation, model, 0.0), np.arange(len(validation.x)), network) if validation else None
     run = run_epochs(grid, feed, checks, settings, random, lambda done, text: report(begun + done * (1 - begun), text))
     return replace(_finished(model, grid, run), number_format=settings.format, settings=options).measured_on(
         everything.x

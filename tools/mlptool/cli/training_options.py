@@ -22,7 +22,7 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 def _option(setting: Field[Any]) -> Any:
     name, allowed, default = setting.name.replace("_", "-"), setting.metadata["allowed"], setting.default
-    shown = ",".join(map(str, default)) if allowed is tuple else default
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
     text = setting.metadata["help"] + (f"  [default: {'on' if shown is True else shown}]" if shown else "")
     if allowed is bool:
         return click.option(f"--{name}/--no-{name}", default=None, help=text)

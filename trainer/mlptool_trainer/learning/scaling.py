@@ -44,7 +44,7 @@ class Columns:
 
 
 def input_scaling(columns: Columns, style: str, centre: bool, shared: bool) -> tuple[Array, Array]:
-    """Scale and offset. A `shared` scale keeps rarely lit pixels from getting huge weights, which 8 bits cannot hold."""
+    """Scale and offset. A `shared` scale spares rarely lit pixels the huge weights that 8 bits cannot hold."""
     varies = columns.high > columns.low
     if style == "range":
         spread = np.maximum(np.abs(columns.low), np.abs(columns.high))

@@ -24,6 +24,7 @@ def teacher_options(settings: Settings) -> dict[str, Any]:
         "rate": 0.003,
         "batch_size": 256,
         "sparsity": 0.0,
+        "smoothing": 0.0,
     }
 
 
