@@ -6,7 +6,14 @@ import numpy as np
 
 from mlptool_trainer.data.cells import name_key
 from mlptool_trainer.data.labels import guess_task
-from mlptool_trainer.data.names import BOOKKEEPING_NAME, CLASS_NAMES, ID_SUFFIX, LABEL_NAMES, RECORDING_NAME
+from mlptool_trainer.data.names import (
+    BOOKKEEPING_NAME,
+    CLASS_NAMES,
+    ID_SUFFIX,
+    LABEL_NAMES,
+    RECORDING_NAME,
+    REMARK_NAME,
+)
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.sample_format import SampleFormat
 from mlptool_trainer.data.table import Table
@@ -60,7 +67,7 @@ def choose_columns(table: Table, options: ReadOptions, file_is_class: bool = Fal
     ]
     notes += [f"Left out {table.title(column)}: it holds text, and features must be numbers." for column in wordy]
     notes += [
-        f"{table.title(column).capitalize()} only ever rises. It is a feature; if it is a time, give --ignore."
+        f"{table.path}: {table.title(column)} only ever rises. It is a feature; if it is a time, give --ignore."
         for column in features
         if _rises(table, column)
     ]
@@ -151,10 +158,11 @@ def _named_label(keys: list[str], free: list[int], file_is_class: bool = False) 
 
 
 def _guess_label(table: Table, free: list[int]) -> int:
-    wordy = [column for column in free if column in table.words]
-    if len(wordy) == 1:
+    wordy = [column for column in free if column in table.words and not _is_remark(table, column)]
+    free = [column for column in free if column in wordy or column not in table.words] or free
+    if len(wordy) == 1 and wordy[0] in (free[0], free[-1]):
         return wordy[0]
-    first, last = (wordy[0], wordy[-1]) if wordy else (free[0], free[-1])
+    first, last = (wordy[0], wordy[-1] if len(wordy) > 1 else free[-1]) if wordy else (free[0], free[-1])
     if not wordy:
         if not _is_class_like(table, first) or len(table.values) <= 8:  # a truth table's label is last
             return last
@@ -171,20 +179,26 @@ def _guess_label(table: Table, free: list[int]) -> int:
     )
 
 
+def _is_remark(table: Table, column: int) -> bool:
+    """Text that is the same all through, mostly empty, or named as a remark."""
+    words = table.words[column]
+    empty = "" in words and np.mean(table.values[:, column] == words.index("")) > 0.3
+    named = table.names is not None and REMARK_NAME.fullmatch(name_key(table.names[column])) is not None
+    return bool(named or empty or len(words) == 1)
+
+
 def _is_class_like(table: Table, column: int) -> bool:
-    values = table.values[:, column]
+    values = table.values[:: len(table.values) // 100_000 + 1, column]
     values = values[np.isfinite(values)]
-    return (
-        len(values) > 0
-        and np.ptp(values) > 0
-        and guess_task(values) != "regression"
-        and (guess_task(values) is not None or np.ptp(values) < 100)
-    )
+    if len(values) == 0 or np.ptp(values) == 0:
+        return False
+    task = guess_task(values)
+    return task == "classification" or (task is None and bool(np.ptp(values) < 100))
 
 
 def _is_sorted_into_runs(table: Table, column: int) -> bool:
     values = table.values[:, column]
-    return np.count_nonzero(np.diff(values)) + 1 == len(np.unique(values))
+    return int(np.count_nonzero(np.diff(values))) + 1 == len(np.unique(values))
 
 
 def _mostly_numbers(table: Table, column: int) -> bool:
@@ -205,7 +219,7 @@ def _keeps_books(table: Table, column: int) -> bool:
         return len(words) == len(values) > 30 or all(_is_clock(word) for word in words[:20])
     if name == "" and np.isnan(values).all():
         return True  # an empty column at the side
-    steps = np.diff(values[:100_000])
+    steps = np.diff(values[:2000])
     if len(steps) >= 2 and values[0] in (0, 1) and np.all(steps == 1):
         return len(steps) >= 10 or name is not None  # ten rows may be one of each digit
     # A clock may start again with each recording.

@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from mlptool_trainer.data.image_files import is_image
-from mlptool_trainer.data.text import counted, read_lines
+from mlptool_trainer.data.text import counted, read_text
 from mlptool_trainer.errors import MlptoolError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log")
@@ -86,7 +86,7 @@ def _files_under(folder: Path) -> list[Path]:
 
 def _read_goals(goals: Path, encoding: str | None) -> list[str]:
     labels = []
-    for line in read_lines(goals, encoding):
+    for line in read_text(goals, encoding).splitlines():
         if not line.lstrip().startswith(("#", "```")):
             labels += re.findall(r"[^\s,;\"]+", unicodedata.normalize("NFKC", line))
     numbers = [re.fullmatch(r"[-+]?\d+", label) is not None for label in labels]

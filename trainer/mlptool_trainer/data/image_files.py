@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
@@ -41,7 +41,7 @@ def read_grey(file: Path | IO[bytes], name: object) -> Array:
     except (MlptoolError, FileNotFoundError, PermissionError):
         raise
     except Exception as error:  # Pillow's decoders raise nearly anything on damaged files
-        cause = "its format is unknown or it is damaged" if isinstance(error, Image.UnidentifiedImageError) else error
+        cause = "its format is unknown or it is damaged" if isinstance(error, UnidentifiedImageError) else error
         raise MlptoolError(f"{name}: cannot be read as an image ({cause}); save it again as PNG") from error
 
 

@@ -36,7 +36,7 @@ def training_set(source: Path, files: Labelled, options: ReadOptions, one_size: 
     first = read_grey(paths[0], paths[0])
     shape = first.shape
     looks = [read_grey(path, path) for path in paths[:: -(-len(paths) // _LOOKED_AT)]]
-    inky = not options.plain and np.mean([_looks_like_ink(grey) for grey in looks]) >= 0.8
+    inky = not options.plain and sum(map(_looks_like_ink, looks)) >= 0.8 * len(looks)
 
     images = _read_one_size(paths, shape, strict=one_size and not options.size, keep=max(shape) <= SMALL_SIDE)
     if images is not None:

@@ -18,23 +18,24 @@ def border_of(images: Array) -> Array:
 def is_dark_ink(grey: Array) -> bool:
     if _has_flat_background(grey):
         return bool(np.median(border_of(grey)) > (grey.min() + grey.max()) / 2)
-    # Under uneven light: ink is the narrow marks, which one filter fills in if dark and the other if light.
-    coarse = grey[:: max(grey.shape[0] // 200, 1), :: max(grey.shape[1] // 200, 1)]
-    padded = np.pad(resize(coarse, (24, 24)), 6, mode="reflect")
-    local = np.median(np.lib.stride_tricks.sliding_window_view(padded, (13, 13)), axis=(2, 3))
-    return bool(np.sum((coarse - resize(local, coarse.shape)) ** 3) < 0)
+    if _is_sheet_on_table(coarse := _coarse(grey)):
+        return bool(np.median(border_of(coarse)) < coarse.mean())
+    # Under uneven light, ink is what departs furthest from the tone around it. A median follows a shadow's edge,
+    # but not the paper's corners, so only what departs from the medians along its row and its column too counts.
+    coarse = resize(grey, (_GRID, _GRID))
+    departures = []
+    for window in ((15, 15), (1, 15), (15, 1)):
+        padded = np.pad(coarse, [(side // 2, side // 2) for side in window], mode="edge")
+        departures.append(coarse - np.median(np.lib.stride_tricks.sliding_window_view(padded, window), axis=(2, 3)))
+    around, along_row, along_column = departures
+    return bool(np.sum(around * np.abs(around) * (np.abs(along_row) + np.abs(along_column))) < 0)
 
 
 def lift(grey: Array, dark: bool) -> Array:
     """The ink, from 0 to 1. A clean picture keeps its shades, and a blank one gives all zeros."""
     light = 1 - grey if dark else grey
     floor = light.min()
-    if (
-        np.mean(light == floor) >= 0.25
-        or np.mean(border_of(light) == floor) >= 0.75
-        or len(np.unique(light[:16, :16])) == 2
-        and light.size <= 256
-    ):
+    if np.mean(light == floor) >= 0.25 or np.all((light == floor) | (light == light.max())):
         peak = light.max() - floor
         if peak < _FAINTEST:
             return np.zeros_like(light)
@@ -42,9 +43,14 @@ def lift(grey: Array, dark: bool) -> Array:
         return np.asarray(ink if floor == 0 and peak > 0.75 else ink / peak)
 
     small = max(light.shape) <= SMALL_SIDE
-    marks = light - (np.median(border_of(light)) if _has_flat_background(light) else _background(light))
-    marks = marks if small else _smoothed(marks)
-    level = 0 if _has_flat_background(light) else np.median(marks)
+    marks = light if small else _smoothed(light)
+    if _has_flat_background(light):
+        marks = marks - np.median(border_of(light))
+        level = 0.0
+    else:
+        paper = _background(light, 10)
+        marks = (marks - paper) / np.maximum(1 - paper, 0.25)  # a shadow dims ink and paper alike
+        level = float(np.median(marks))
     noise = float(np.median(np.abs(border_of(marks) - level)))
     peak = float(marks.max() - level)
     if peak < max(_FAINTEST, 9 * noise):
@@ -103,16 +109,34 @@ def _parts(filled: Array) -> list[Array]:
 
 
 def _has_flat_background(grey: Array) -> bool:
+    if max(grey.shape) <= SMALL_SIDE:
+        return True
     border = border_of(grey)
     even = np.abs(border - np.median(border)) <= 0.06 * np.ptp(grey)
     two_tones = np.mean((grey == grey.min()) | (grey == grey.max())) > 0.7
-    return max(grey.shape) <= SMALL_SIDE or bool(even.mean() >= 0.95 or two_tones)
+    return bool(even.mean() >= 0.95 or two_tones) and not _is_sheet_on_table(_coarse(grey))
 
 
-def _background(light: Array) -> Array:
-    """What is left when every mark narrower than a fifth of the picture is removed."""
-    reach = max(min(light.shape) // 10, 2)
-    return widen(-widen(-_smoothed(light), reach, reach), reach, reach)
+def _is_sheet_on_table(grey: Array) -> bool:
+    """What stands out from the border is a broad sheet with marks on it, not a figure."""
+    standing_out = np.abs(grey - np.median(border_of(grey)))
+    figure = (standing_out > 0.4 * standing_out.max()).astype(np.float32)
+    sheet = 1 - _background(1 - figure, 16)
+    broad = _background(sheet, 5)
+    marks = np.sum(broad * (1 - figure))
+    return bool(broad.sum() > 0.8 * sheet.sum() and 0.002 * broad.sum() < marks < 0.2 * broad.sum())
+
+
+def _coarse(grey: Array) -> Array:
+    scale = min(128 / max(grey.shape), 1)
+    return resize(grey, (max(round(grey.shape[0] * scale), 1), max(round(grey.shape[1] * scale), 1)))
+
+
+def _background(light: Array, fineness: int) -> Array:
+    """What is left when every light mark narrower than 2/`fineness` of the picture is removed."""
+    reach = max(min(light.shape) // fineness, 2)
+    extended = np.pad(_smoothed(light), reach, mode="edge")  # so that a strip of table along the edge is wide
+    return widen(-widen(-extended, reach, reach), reach, reach)[reach:-reach, reach:-reach]
 
 
 def _smoothed(image: Array) -> Array:

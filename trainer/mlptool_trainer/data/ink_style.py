@@ -30,6 +30,7 @@ def measure_style(images: Array, pixel_max: int, dark: bool) -> InkStyle | None:
         stroke=_spread(strokes),
         row=_spread(rows),
         column=_spread(columns),
+        slant=Spread(*map(float, np.percentile(_slant(inks), (15, 50, 85)))),
     )
 
 
@@ -37,8 +38,10 @@ def plain_style(shape: Shape) -> InkStyle:
     """For training pictures that come in no frame of their own: upright in the middle, in a bold pen."""
     height, width = 0.8 * shape[0], 0.8 * shape[1]
     stroke, row, column = max(0.1 * min(shape), 1.2), shape[0] / 2, shape[1] / 2
-    extent, *rest = (Spread(value, value, value) for value in (max(height, width), stroke, row, column))
-    return InkStyle(True, 0.0, height, width, extent, *rest)
+    extent, pen, middle_row, middle_column = (
+        Spread(value, value, value) for value in (max(height, width), stroke, row, column)
+    )
+    return InkStyle(True, 0.0, height, width, extent, pen, middle_row, middle_column, Spread(-1.0, 0.0, 1.0))
 
 
 def prepare(grey: Array, style: InkStyle, shape: Shape) -> Array:
@@ -66,6 +69,8 @@ def reframe(ink: Array, style: InkStyle, shape: Shape) -> Array:
     scale = _DETAIL / max(figure.shape)
     figure = resize(figure, (max(round(figure.shape[0] * scale), 1), max(round(figure.shape[1] * scale), 1)))
     figure = np.minimum(figure / (0.7 * np.percentile(figure[figure > 0], 90)), 1)  # a hairline is full ink too
+    slant = float(_slant(figure))
+    figure = _sheared(figure, float(np.clip(np.clip(slant, style.slant.low, style.slant.high) - slant, -0.6, 0.6)))
 
     def attempt(change: int) -> tuple[float, Array]:
         padded, size = np.pad(figure, abs(change)), abs(change)
@@ -101,14 +106,30 @@ def _measures(inks: Array) -> tuple[Array, Array, Array, Array, Array]:
     return height, width, 2 * mass / outline, row, column
 
 
+def _slant(inks: Array) -> Array:
+    """How far the ink moves to the right for each row down."""
+    rows, columns = np.indices(inks.shape[-2:], np.float32)
+
+    def mean(values: Array) -> Array:
+        return np.asarray((inks * values).sum(axis=(-2, -1)) / inks.sum(axis=(-2, -1)))
+
+    return np.asarray((mean(rows * columns) - mean(rows) * mean(columns)) / (mean(rows * rows) - mean(rows) ** 2 + 0.1))
+
+
+def _sheared(figure: Array, slant: float) -> Array:
+    shifts = np.rint(slant * np.arange(len(figure))).astype(int)
+    sheared = np.zeros((len(figure), figure.shape[1] + np.ptp(shifts)), np.float32)
+    np.put_along_axis(sheared, (shifts - shifts.min())[:, None] + np.arange(figure.shape[1]), figure, axis=1)
+    return sheared
+
+
 def _spread(values: Array) -> Spread:
-    low, high = np.percentile(values, 0.5, method="lower"), np.percentile(values, 99.5, method="higher")
-    return Spread(float(low), float(np.median(values)), float(high))
+    return Spread(float(values.min()), float(np.median(values)), float(values.max()))
 
 
 def _is_framed(style: InkStyle, shape: Shape) -> bool:
     """If the training figures wandered about, their place may be what tells them apart."""
-    return style.row.high - style.row.low < 0.4 * shape[0] and style.column.high - style.column.low < 0.4 * shape[1]
+    return style.row.high - style.row.low < 0.45 * shape[0] and style.column.high - style.column.low < 0.45 * shape[1]
 
 
 def _correction(centre: float, spread: Spread) -> int:

@@ -51,9 +51,8 @@ def _spelling(text: str) -> str:
 
 def guess_task(values: Array) -> str | None:
     """For a column of numbers; None where it could be either."""
-    if np.any(values[:1000] % 1) or np.any(values % 1):
+    if np.any(values[:1000] % 1) or np.any((levels := np.unique(values)) % 1):
         return "regression"
-    levels = np.unique(values)
     numbered = levels[0] in (0, 1) and levels[-1] - levels[0] == len(levels) - 1
     repeats = len(values) / len(levels)
     if (numbered and (len(levels) <= 10 or (len(levels) <= 100 and repeats >= 2))) or (

@@ -49,6 +49,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout:
+    """`lines` are the start of the file, then stretches from further on."""
     sample = _sample(path, lines)
     separator = max(SEPARATORS, key=lambda candidate: _fitness(sample, candidate))
     rows = [row for line in sample if (row := split_cells(line, separator))]
@@ -66,12 +67,10 @@ def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout:
 
 
 def _sample(path: Path, lines: list[str]) -> list[str]:
-    """Lines from all over the file."""
     spread = [line for line in lines[:: max(len(lines) // 199, 1)] if line.strip()]
     spread = spread if len(spread) > 20 else [line for line in lines if line.strip()][:200]
     if not spread:
         raise MlptoolError(f"{path}: the file is empty")
-    limits.check(path, max(map(len, spread)), 32 * limits.FEATURES, "characters in a line")
     wanted = max(_SAMPLE_CHARACTERS * len(spread) // sum(map(len, spread)), 5)
     return spread[::-1][:: max(len(spread) // wanted, 1)]  # from the end, so that a tie goes to the data
 

@@ -8,6 +8,7 @@ CLASSES = 1_000
 LABEL_CHARACTERS = 200
 MAGNITUDE = 1e18  # its square still fits a 32-bit float
 TEXT_BYTES = 1_000_000_000
+LINE_CHARACTERS = 2_000_000
 ARRAY_BYTES = 2_000_000_000  # one data set in memory
 IMAGE_PIXELS = 80_000_000
 

@@ -13,3 +13,4 @@ BOOKKEEPING_NAME = re.compile(
     r"|(time|timestamp|date|datetime|millis|micros|elapsed|unixtime|zeit|datum)(ms|us|s|sec|utc)?( ?[(\[].*[)\]])?"
 )
 ID_SUFFIX = re.compile(r".*([-_ ][Ii][Dd]|[a-z]I[Dd])")  # of the name as written, so that "acid" is none
+REMARK_NAME = re.compile(r"(remark|note|comment|description|file|filename|path)s?")

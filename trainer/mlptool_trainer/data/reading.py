@@ -62,7 +62,7 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
     for extra in options.add:
         dataset = _extended(dataset, read_like(extra, dataset), extra)
     test = _open(path, options.encoding, options.decimal, test=True)
-    return dataset, test and _fitted(path, test, Expectation.of_dataset(dataset))
+    return dataset, _fitted(path, test, Expectation.of_dataset(dataset)) if test else None
 
 
 def read_test_data(path: Path, model: Model) -> Dataset:
@@ -197,8 +197,10 @@ def _summary(path: Path, dataset: Dataset) -> str:
     )
     if dataset.regression:
         return f"Read {source}: {samples}."
-    classes = list(map(str, np.unique(dataset.y)))
-    return f"Read {source}: {samples}, in {counted(len(classes), 'class')} ({listed(classes)})."
+    classes, counts = np.unique(dataset.y, return_counts=True)
+    summary = f"Read {source}: {samples}, in {counted(len(classes), 'class')} ({listed(list(map(str, classes)))})."
+    lone = list(map(str, classes[counts == 1])) if np.median(counts) >= 5 else []
+    return summary + (f" Only one sample has {listed(lone)}: is it mistyped?" if lone else "")
 
 
 def _extended(dataset: Dataset, extra: Dataset, source: Path) -> Dataset:

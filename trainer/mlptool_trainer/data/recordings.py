@@ -57,11 +57,11 @@ def gather_windows(source: object, x: Array, starts: Array, window: int) -> Arra
     return np.asarray(x[starts[:, None] + np.arange(window)]).reshape(len(starts), -1)
 
 
-def windowed(source: object, rows: Dataset, breaks: Array) -> Dataset:
-    """Windows cross no break, recording or change of class. A regression's target is that of the last row."""
+def windowed(source: object, rows: Dataset) -> Dataset:
+    """Windows cross no recording or change of class. A regression's target is that of the last row."""
     assert rows.groups is not None
     form = rows.sample_format
-    breaks = breaks | changes(rows.groups) | (False if rows.regression else changes(rows.y))
+    breaks = changes(rows.groups) | (False if rows.regression else changes(rows.y))
     starts, notes = window_starts(source, breaks, form.window, form.step)
     y = rows.y[starts + form.window - 1]
     if not rows.regression and len(lost := np.setdiff1d(rows.y, y)):

@@ -10,7 +10,7 @@ from mlptool_trainer.errors import MlptoolError
 
 @dataclass(frozen=True)
 class Spread:
-    """A measure of the training images: the lowest, typical and highest value, outliers aside."""
+    """A measure of the training images: the lowest, typical and highest value."""
 
     low: float
     typical: float
@@ -32,6 +32,7 @@ class InkStyle:
     stroke: Spread
     row: Spread  # centre of mass
     column: Spread
+    slant: Spread  # of the commoner ones
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _ink_style(fields: Mapping[str, Any]) -> InkStyle:
     sizes = (float(fields[name]) for name in ("border", "height", "width"))
     spreads = (
         Spread(*(float(fields[name][part]) for part in ("low", "typical", "high")))
-        for name in ("extent", "stroke", "row", "column")
+        for name in ("extent", "stroke", "row", "column", "slant")
     )
     border, height, width = sizes
     return InkStyle(bool(fields["dark"]), border, height, width, *spreads)

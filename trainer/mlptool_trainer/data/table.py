@@ -5,8 +5,10 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import count
+from functools import cached_property, partial
+from itertools import count, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +16,12 @@ from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
 from mlptool_trainer.data.cells import parse_number
 from mlptool_trainer.data.layout import Layout, find_layout, split_cells
-from mlptool_trainer.data.text import quoted, read_lines
+from mlptool_trainer.data.text import quoted, read_text
 from mlptool_trainer.errors import MlptoolError
 
-_BLOCK_CELLS = 100_000
-_MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ?")  # the Arduino serial monitor's
+_BLOCK_CHARACTERS = 200_000
+_LINE_END = re.compile(r"\r?\n|\r")
+_MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ?", re.MULTILINE)  # the Arduino serial monitor's
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Table:
     def width(self) -> int:
         return int(self.values.shape[1])
 
+    @cached_property
+    def _all_usable(self) -> bool:
+        return _usable(self.values)  # far quicker than a look at some of the columns
+
     def title(self, column: int) -> str:
         return f"column {quoted(self.names[column]) if self.names and self.names[column] else column + 1}"
 
@@ -49,7 +56,7 @@ class Table:
                 raise self._not_a_number(int(np.argmax(wordy[codes])), column)
         neighbours = columns == list(range(columns[0], columns[-1] + 1))
         values = self.values[:, columns[0] : columns[-1] + 1] if neighbours else self.values.take(columns, axis=1)
-        if not (values.min() > -limits.MAGNITUDE and values.max() < limits.MAGNITUDE):
+        if not (self._all_usable or _usable(values)):
             row, position = np.argwhere(~(np.abs(values) < limits.MAGNITUDE))[0]
             raise self._not_a_number(row, columns[position])
         return values
@@ -59,12 +66,16 @@ class Table:
         values = self.values[:, column]
         if column in self.words:
             return self.words[column], values.astype(np.intp)
-        distinct, codes = np.unique(values, return_inverse=True)
-        texts = {f"{value:.17g}" if value.is_integer() else repr(value): i for i, value in enumerate(distinct.tolist())}
-        for line, text in self.strays.get(column, {}).items():
-            codes[np.searchsorted(self.lines, line)] = texts.setdefault(text, len(texts))
+        distinct = np.unique(values)
+        codes = np.searchsorted(distinct, values)  # several times quicker than unique's own inverse
+        texts = [f"{value:.0f}" if value.is_integer() else repr(value) for value in distinct.tolist()]
+        if column not in self.strays:
+            return texts, codes
+        index = {text: code for code, text in enumerate(texts)}
+        for line, text in self.strays[column].items():
+            codes[np.searchsorted(self.lines, line)] = index.setdefault(text, len(index))
         used, codes = np.unique(codes, return_inverse=True)
-        return np.array(list(texts), object)[used].tolist(), codes
+        return np.array(list(index), object)[used].tolist(), codes
 
     def _not_a_number(self, row: int, column: int) -> MlptoolError:
         value = self.values[row, column]
@@ -78,28 +89,49 @@ class Table:
         return MlptoolError(f"{self.place(row, column)}: {fault}; correct it or delete the row")
 
 
-def read_table(path: Path, encoding: str | None = None, decimal: str | None = None) -> Table:
-    lines = read_lines(path, encoding)
-    limits.check(path, len(lines) - 1, limits.ROWS, "rows")
-    if any(map(_MONITOR_STAMP.match, lines[:3])):
-        lines = [_MONITOR_STAMP.sub("", line) for line in lines]
-    layout = find_layout(path, lines, decimal)
-    limits.check_samples(path, len(lines) - layout.first_line, layout.width - 1, 8)
+def _usable(values: Array) -> bool:
+    return bool(values.min() > -limits.MAGNITUDE and values.max() < limits.MAGNITUDE)
 
-    parser = _Parser(path, layout)
-    values = np.empty((len(lines) - layout.first_line, layout.width))
-    numbers = np.empty(len(values), np.int32)
-    filled, block_lines = 0, max(_BLOCK_CELLS // layout.width, 1)
-    for start in range(layout.first_line, len(lines), block_lines):
-        block = lines[start : start + block_lines]
-        rows, offsets = parser.parse_quickly(block) or parser.parse_each(block, start)
-        values[filled : filled + len(rows)] = rows
-        numbers[filled : filled + len(rows)] = offsets + start + 1
-        filled += len(rows)
-    if not filled:
+
+def read_table(path: Path, encoding: str | None = None, decimal: str | None = None) -> Table:
+    text = read_text(path, encoding)
+    if _MONITOR_STAMP.search(text, 0, 1000):
+        text = _MONITOR_STAMP.sub("", text)
+    blocks = _blocks(path, text)
+    spread = {blocks[index * (len(blocks) - 1) // 4] for index in range(5)}
+    sample = [line for start, stop in sorted(spread) for line in text[start:stop].splitlines()]
+    layout = find_layout(path, sample, decimal)
+    expected_rows = len(sample) * len(blocks) // len(spread)
+    if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * layout.width)):  # worth counting first
+        limits.check_samples(path, (text.count("\n") or text.count("\r")) - layout.first_line, layout.width - 1, 8)
+
+    parser, parts, lines, line = _Parser(path, layout), [], [], 0
+    for start, stop in blocks:
+        block = text[start:stop].splitlines()
+        skipped = min(max(layout.first_line - line, 0), len(block))
+        data = block[skipped:] if skipped else block
+        rows, offsets = parser.parse_quickly(data) or parser.parse_each(data, line + skipped)
+        parts.append(rows)
+        lines.append(np.add(offsets, line + skipped + 1, dtype=np.int32, casting="unsafe"))
+        line += len(block)
+        limits.check_samples(path, line - layout.first_line, layout.width - 1, 8)
+    del text
+    values = np.concatenate(parts)
+    if not len(values):
         raise MlptoolError(f"{path}: found no rows of numbers")
-    words = {column: _tidy(list(codes), values[:filled, column]) for column, codes in parser.codes.items()}
-    return Table(path, layout.names, values[:filled], numbers[:filled], words, dict(parser.strays), layout.notes)
+    words = {column: _tidy(list(codes), values[:, column]) for column, codes in parser.codes.items()}
+    return Table(path, layout.names, values, np.concatenate(lines), words, dict(parser.strays), layout.notes)
+
+
+def _blocks(path: Path, text: str) -> list[tuple[int, int]]:
+    """Stretches of whole lines. Millions of lines at once would cost more to hold than to parse."""
+    ends = [0]
+    while len(ends) == 1 or ends[-1] < len(text):
+        match = _LINE_END.search(text, ends[-1] + _BLOCK_CHARACTERS)
+        ends.append(match.end() if match else len(text))
+        if ends[-1] - ends[-2] > limits.LINE_CHARACTERS + _BLOCK_CHARACTERS:
+            raise MlptoolError(f"{path}: has a line longer than the limit of {limits.LINE_CHARACTERS:,} characters")
+    return list(pairwise(ends))
 
 
 def _tidy(words: list[str], codes: Array) -> list[str]:
@@ -112,6 +144,10 @@ def _tidy(words: list[str], codes: Array) -> list[str]:
     return list(merged)
 
 
+def _with_commas(codes: dict[str, int], cell: str) -> int:
+    return codes[cell.replace(".", ",")]
+
+
 class _Parser:
     """numpy reads the blocks of lines that are regular; the others are read cell by cell."""
 
@@ -121,14 +157,16 @@ class _Parser:
         self.strays: dict[int, dict[int, str]] = defaultdict(dict)
 
     def parse_quickly(self, block: list[str]) -> tuple[Array, Array] | None:
+        if not block:
+            return None
         layout = self.layout
-        converters = {column: codes.__getitem__ for column, codes in self.codes.items()}
+        converters: dict[int | str, Any] = {column: codes.__getitem__ for column, codes in self.codes.items()}
         if layout.decimal == ",":
             text = "\n".join(block)
             if "." in text or layout.separator == ",":
                 return None
             block = text.replace(",", ".").split("\n")
-            converters = {c: lambda cell, code=code: code(cell.replace(".", ",")) for c, code in converters.items()}  # type: ignore[misc]
+            converters = {column: partial(_with_commas, codes) for column, codes in self.codes.items()}
         if layout.separator != " " and block[0].endswith(layout.separator):
             block = [line.removesuffix(layout.separator) for line in block]
         if self.codes and ' "' in block[0] and layout.separator != " ":

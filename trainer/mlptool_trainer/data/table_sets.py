@@ -1,7 +1,5 @@
 """Data sets from tables: one with a label column, or one or more per class."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mlptool_trainer.arrays import Array
@@ -31,22 +29,19 @@ def training_set(source: object, tables: list[Named], options: ReadOptions) -> D
     for (table, _), found in zip(tables, matched, strict=True):
         if len(found.labels) < len(columns.labels):
             raise MlptoolError(f"{table.path}: has no label column, as {first.path.name} has")
-    rows, breaks = _join(source, tables, matched, form, task == "regression", None)
+    rows = _join(source, tables, matched, form, task == "regression", None)
 
     label = " and ".join(map(first.title, columns.labels)) or "the name of each file or folder"
-    rows = rows.noting(
-        f"Label: {label}. Task: {task}"
-        + ("." if options.task or not columns.labels or columns.labels[0] in first.words else " (--task changes it).")
-    )
-    if not (several or form.window > 1 or columns.recording is not None):
-        return replace(rows, groups=None)
-    assert rows.groups is not None
+    guessed = not options.task and len(columns.labels) == 1 and columns.labels[0] not in first.words
+    rows = rows.noting(f"Label: {label}. Task: {task}" + (" (--task changes it)." if guessed else "."))
+    if rows.groups is None:
+        return rows
     lengths = np.bincount(rows.groups)
     rows = rows.noting(f"Found {counted(len(lengths), 'recording')}; the held-out part is chosen by recording.")
     if form.window == 1 and len(lengths) > len(tables) and lengths.min() == lengths.max() > 1:
         rows = rows.noting(f"Each row is a sample. To make each whole recording one, give --window {lengths[0]}.")
     rows = cut_lone_recordings(rows, form.window)
-    return windowed(source, rows, breaks) if form.window > 1 else rows
+    return windowed(source, rows) if form.window > 1 else rows
 
 
 def test_set(source: object, tables: list[Named], expected: Expectation) -> Dataset:
@@ -57,8 +52,8 @@ def test_set(source: object, tables: list[Named], expected: Expectation) -> Data
         if not columns.labels and not named_after_class:
             wanted = " or ".join(map(repr, form.label_columns))
             raise MlptoolError(f"{table.path}: has no label column {wanted}".rstrip() + "; `mlptool recall` needs none")
-    rows, breaks = _join(source, tables, matched, form, expected.labels is None, expected.labels)
-    return windowed(source, rows, breaks) if form.window > 1 else replace(rows, groups=None)
+    rows = _join(source, tables, matched, form, expected.labels is None, expected.labels)
+    return windowed(source, rows) if form.window > 1 else rows
 
 
 def unlabelled_samples(table: Table, expected: Expectation) -> tuple[Array, Array]:
@@ -70,9 +65,9 @@ def unlabelled_samples(table: Table, expected: Expectation) -> tuple[Array, Arra
     x = table.numbers(columns.features)
     if form.window == 1:
         return x, table.lines
-    breaks = _breaks(table, columns)
-    if columns.labels and expected.labels is not None:
-        breaks |= changes(table.texts(columns.labels[0])[1])
+    labelled = columns.labels and expected.labels is not None
+    classes = table.texts(columns.labels[0])[1] if labelled else np.zeros(len(x), np.intp)
+    breaks = changes(_recordings(table, columns, classes)) | changes(classes)
     starts, _ = window_starts(table.path, breaks, form.window, form.step)
     return gather_windows(table.path, x, starts, form.window), table.lines[starts]
 
@@ -93,15 +88,6 @@ def _describe(table: Table, columns: Columns, options: ReadOptions) -> SampleFor
     )
 
 
-def _breaks(table: Table, columns: Columns) -> Array:
-    """True at the first row of each recording: after a blank line, or where the recording column changes."""
-    if columns.recording is not None:
-        return changes(table.texts(columns.recording)[1])
-    gaps = np.diff(table.lines, prepend=-2)
-    spacing = 2 if len(gaps) > 2 and gaps[1:].min() == 2 else 1  # some writers leave a blank line after every row
-    return np.asarray(gaps > spacing)
-
-
 def _join(
     source: object,
     tables: list[Named],
@@ -109,34 +95,40 @@ def _join(
     form: SampleFormat,
     regression: bool,
     known: Array | None,
-) -> tuple[Dataset, Array]:
-    """One sample per row, and where recordings break."""
+) -> Dataset:
+    """One sample per row."""
     limits.check_samples(source, sum(len(table.values) for table, _ in tables), len(matched[0].features), 8)
-    xs, ys, groups, breaks, notes = [], [], [], [], list[str]()
+    xs, ys, groups, notes = [], [], list[Array](), list[str]()
     classes: dict[str, int] = {}
-    group_count = 0
+    recorded = len(tables) > 1 or form.window > 1 or matched[0].recording is not None
     for (table, name), columns in zip(tables, matched, strict=True):
         xs.append(table.numbers(columns.features))
-        starts = _breaks(table, columns)
+        texts, codes = _classes(table, [] if regression else columns.labels, name)
         if regression:
             ys.append(table.numbers(columns.labels))
+        elif known is None:
+            renumbered = np.array([classes.setdefault(text, len(classes)) for text in texts])
+            ys.append(renumbered[codes] if ys else codes)
         else:
-            texts, codes = _classes(table, columns.labels, name)
-            if known is None:
-                ys.append(np.array([classes.setdefault(text, len(classes)) for text in texts])[codes])
-            else:
-                ys.append(labels.known(known, texts, codes, _placer(table, columns.labels)))
-            starts |= changes(codes)
-        numbers = np.cumsum(starts) - 1 if columns.recording is None else table.texts(columns.recording)[1]
-        if columns.recording is not None and not regression and _restarts_per_class(numbers, codes):
-            numbers = np.unique(numbers * len(texts) + codes, return_inverse=True)[1]
-        groups.append(numbers + group_count)
-        group_count += int(numbers.max()) + 1
-        breaks.append(starts)
+            ys.append(labels.known(known, texts, codes, _placer(table, columns.labels)))
+        if recorded:
+            groups.append(_recordings(table, columns, codes) + (groups[-1].max() + 1 if groups else 0))
         notes += [note for note in (*table.notes, *columns.notes) if note not in notes]
-    x, y = xs[0] if len(xs) == 1 else np.concatenate(xs), np.concatenate(ys)
+    x, y = (parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in (xs, ys))
     y = labels.typed(source, list(classes), y) if classes else y
-    return Dataset(x, y, regression, np.concatenate(groups), form, tuple(notes)), np.concatenate(breaks)
+    return Dataset(x, y, regression, np.concatenate(groups) if recorded else None, form, tuple(notes))
+
+
+def _recordings(table: Table, columns: Columns, classes: Array) -> Array:
+    """Each row's recording: as its column says, or else a new one after each blank line or change of class."""
+    if columns.recording is None:
+        gaps = np.diff(table.lines, prepend=-2)
+        spacing = 2 if len(gaps) > 2 and gaps[1:].min() == 2 else 1  # some writers leave a blank line after every row
+        return np.cumsum((gaps > spacing) | changes(classes)) - 1
+    numbers = table.texts(columns.recording)[1]
+    if _restarts_per_class(numbers, classes):
+        return np.unique(numbers * (classes.max() + 1) + classes, return_inverse=True)[1]
+    return numbers
 
 
 def _restarts_per_class(recordings: Array, classes: Array) -> bool:
@@ -148,9 +140,9 @@ def _classes(table: Table, columns: list[int], name: str) -> tuple[list[str], Ar
     if not columns:
         return [name], np.zeros(len(table.values), np.intp)
     texts, codes = table.texts(columns[0])
-    missing = np.array(list(map(is_missing, texts)))[codes]
+    missing = np.array(list(map(is_missing, texts)))
     if missing.any():
-        raise MlptoolError(f"{table.place(int(np.argmax(missing)), columns[0])}: the label is missing")
+        raise MlptoolError(f"{table.place(int(np.argmax(missing[codes])), columns[0])}: the label is missing")
     return texts, codes
 
 

@@ -1,4 +1,4 @@
-"""Text files as lines."""
+"""Reading text files, and putting users' text into messages."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from mlptool_trainer.errors import MlptoolError
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+def read_text(path: Path, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes  # slow to import, and most commands read no text
 
     limits.check(path, path.stat().st_size, limits.TEXT_BYTES, "bytes of text")
@@ -21,7 +21,7 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     match = from_bytes(data, cp_isolation=candidates, steps=1, chunk_size=1, threshold=1e9).best()
     if match is None or "\0" in str(match)[:4096]:
         raise MlptoolError(f"{path}: not text in a known encoding; save it as UTF-8 CSV, or name one with --encoding")
-    return str(match).splitlines()
+    return str(match)
 
 
 def quoted(cell: str) -> str:

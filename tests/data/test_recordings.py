@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.reading import ReadOptions, read_like, read_training_data
+from mlptool_trainer.data.split import split
+from mlptool_trainer.errors import MlptoolError
+
+CLASSES = ("flex", "punch")
+
+
+def rows(label, take, length=12):
+    """Every row of a recording carries the recording's own mark in its first column."""
+    return [f"{100 * CLASSES.index(label) + take + 0.5},{row * 7 % 5}" for row in range(length)]
+
+
+def file_per_class(folder, takes=4, length=12):
+    for label in CLASSES:
+        recordings = ("\n".join(rows(label, take, length)) for take in range(takes))
+        (folder / f"{label}.csv").write_text("ax,ay\n" + "\n\n".join(recordings) + "\n")
+    (folder / ".DS_Store").write_bytes(b"\0")
+    return folder
+
+
+def folder_per_class(folder):
+    for label in CLASSES:
+        (folder / label).mkdir()
+        for take in range(4):
+            (folder / label / f"{take}.CSV").write_text("\n".join(["ax,ay", *rows(label, take)]))
+    return folder
+
+
+def one_file(folder):
+    lines = [f"{take},{label},{row}" for label in CLASSES for take in range(4) for row in rows(label, take)]
+    (folder / "all.csv").write_text("\n".join(["recording,label,ax,ay", *lines]))
+    return folder / "all.csv"
+
+
+@pytest.mark.parametrize("layout", [file_per_class, folder_per_class, one_file])
+def test_windows_stay_inside_recordings_and_recordings_stay_whole(tmp_path, layout):
+    path = layout(tmp_path)
+    dataset, _ = read_training_data(path, ReadOptions(window=8))
+    assert dataset.x.shape == (8 * 3, 16)
+    assert dataset.x[0].tolist() == [value for row in range(8) for value in (0.5, row * 7 % 5)]
+    assert not np.ptp(dataset.x[:, ::2], axis=1).any()
+    assert dataset.y.tolist() == ["flex"] * 12 + ["punch"] * 12
+    rest, held = split(dataset, 0.25, seed=0)
+    assert set(held.y) == set(CLASSES)
+    assert not set(rest.x[:, 0]) & set(held.x[:, 0])
+    assert np.array_equal(read_like(path, dataset).x, dataset.x)
+
+
+def test_a_lone_recording_is_cut_into_stretches_that_share_no_row(tmp_path):
+    for offset, label in enumerate(CLASSES):
+        (tmp_path / f"{label}.csv").write_text("".join(f"{(row * 37 % 200) + offset / 2},1\n" for row in range(200)))
+    dataset, _ = read_training_data(tmp_path, ReadOptions(window=10))
+    rest, held = split(dataset, 0.2, seed=0)
+    assert set(held.y) == set(CLASSES)
+    assert not set(rest.x[:, ::2].ravel()) & set(held.x[:, ::2].ravel())
+    assert any("one recording" in note for note in dataset.notes)
+
+
+def test_a_window_longer_than_the_recordings_is_refused(tmp_path):
+    with pytest.raises(MlptoolError, match="longest recording has 12 rows"):
+        read_training_data(file_per_class(tmp_path), ReadOptions(window=13))
+
+
+def test_columns_of_the_class_files_are_matched_by_name(tmp_path):
+    (tmp_path / "a.csv").write_text("p,q\n1.5,2.5\n")
+    (tmp_path / "b.csv").write_text("q,p\n4.5,3.5\n")
+    assert read_training_data(tmp_path)[0].x.tolist() == [[1.5, 2.5], [3.5, 4.5]]
+
+
+@given(
+    samples=st.lists(st.tuples(st.integers(0, 3), st.integers(0, 9)), min_size=1, max_size=80),
+    grouped=st.booleans(),
+    share=st.floats(0, 0.95),
+)
+def test_a_split_loses_no_sample_or_class_and_parts_no_group(samples, grouped, share):
+    y, groups = np.array(samples).T
+    rest, held = split(Dataset(np.arange(len(y))[:, None], y, groups=groups if grouped else None), share, seed=1)
+    assert set(rest.y) == set(y)
+    assert sorted([*rest.x[:, 0], *(held.x[:, 0] if held else ())]) == list(range(len(y)))
+    assert not (held and grouped and set(rest.groups) & set(held.groups))
+
+
+def test_a_split_is_stratified_and_spares_tiny_sets():
+    y = np.repeat([0, 1], [90, 10])
+    assert np.bincount(split(Dataset(y[:, None], y), 0.2, seed=0)[1].y).tolist() == [18, 2]
+    assert split(Dataset(np.eye(10), np.arange(10)), 0.2, seed=0)[1] is None
