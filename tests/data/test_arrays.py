@@ -110,7 +110,7 @@ def test_faulty_npz_files(tmp_path, arrays, message):
 @pytest.mark.parametrize("rows", [1_000_000, 4_000_000_000])
 def test_a_header_that_claims_too_much_costs_no_memory(mnist, rows):
     (mnist / "train-images-idx3-ubyte.gz").write_bytes(struct.pack(">4I", 0x803, rows, 28, 28))
-    with zipfile.ZipFile(mnist / "d.npz", "w") as archive, archive.open("x.npy", "w") as member:
+    with zipfile.ZipFile(mnist / "d.npz", "w") as archive, archive.open("table.npy", "w") as member:
         np.lib.format.write_array_header_1_0(member, {"descr": "|u1", "fortran_order": False, "shape": (rows, 784)})
     tracemalloc.start()
     for path in (mnist, mnist / "d.npz"):

@@ -21,7 +21,7 @@ BITS = DIGITS.x[:12].reshape(12, 8, 8) >= 8
 
 @pytest.fixture(scope="module")
 def model():
-    return train_on(DIGITS, chosen_options({"epochs": 150}, None, None), None, lambda *_: None)
+    return train_on(DIGITS, chosen_options({"epochs": 150}, None, None))
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.data.reading import ReadOptions, read_like, read_training_data
+from mlptool_trainer.data.reading import ReadOptions, read_for_model, read_like, read_training_data
 from mlptool_trainer.data.split import split
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.training import chosen_options, train_on
 
 CLASSES = ("flex", "punch")
 
@@ -60,6 +61,9 @@ def test_a_lone_recording_is_cut_into_stretches_that_share_no_row(tmp_path):
     assert set(held.y) == set(CLASSES)
     assert not set(rest.x[:, ::2].ravel()) & set(held.x[:, ::2].ravel())
     assert any("one recording" in note for note in dataset.notes)
+
+    again, _ = read_for_model(tmp_path, train_on(rest, chosen_options({"epochs": 1}, None, None)))
+    assert np.array_equal(split(again, 0.2, seed=0)[1].x, held.x)
 
 
 def test_a_window_longer_than_the_recordings_is_refused(tmp_path):

@@ -41,7 +41,7 @@ def training_set(source: Path, x: Array, y: Array, options: ReadOptions) -> Data
     return pictures_if_any(source, dataset, options)
 
 
-def test_set(source: Path, x: Array, y: Array, expected: Expectation) -> Dataset:
+def fitted_set(source: Path, x: Array, y: Array, expected: Expectation) -> Dataset:
     y = _checked_labels(source, x, y)
     if expected.labels is None:
         y = y.reshape(len(y), -1)

@@ -33,6 +33,7 @@ class Columns:
         return "".join(letters.get(column, "-") for column in range(width))
 
 
+@np.errstate(all="ignore")  # cells that are no numbers are reported once their columns are chosen
 def choose_columns(table: Table, options: ReadOptions, file_is_class: bool = False) -> Columns:
     """For training."""
     labels = [_find(table, name, "--label") for name in options.label]
@@ -74,6 +75,7 @@ def choose_columns(table: Table, options: ReadOptions, file_is_class: bool = Fal
     return Columns(features, labels, recording, tuple(notes))
 
 
+@np.errstate(all="ignore")
 def match_columns(table: Table, form: SampleFormat, features: int, targets: int) -> Columns:
     """For a model that expects `features` numbers in a row: by name where both have names, else by position."""
     keys = _keys(table)
@@ -114,6 +116,7 @@ def choose_task(table: Table, labels: list[int], task: str | None) -> str:
     if len(strays) > len(set(strays)) and all(map(str.isalpha, strays)) and not np.any(values[np.isfinite(values)] % 1):
         return "classification"  # such as 0 to 9 and A to F
     values = table.numbers(labels)[:, 0]
+    values = values[:: len(values) // 100_000 | 1]  # enough to tell
     named_as_class = table.names and name_key(table.names[column]) in CLASS_NAMES
     task = guess_task(values)
     if named_as_class and task != "classification" and not np.any(values % 1):

@@ -1,5 +1,6 @@
 """What later files must fit: a model, or the data that one is about to learn from."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,6 +31,13 @@ class Expectation:
         targets = dataset.y[0].size if dataset.regression else 1
         span = float(dataset.x.min()), float(dataset.x.max())
         return cls(dataset.sample_format, dataset.x.shape[1], labels, targets, span)
+
+    @property
+    def picture_shape(self) -> tuple[int, int] | None:
+        """A model that was told nothing about its samples, and has a square number of inputs, may take pictures."""
+        side, form = math.isqrt(self.features), self.form
+        untold = not form.roles and form.window == 1
+        return form.image_shape or ((side, side) if untold and side >= 5 and side * side == self.features else None)
 
     def before_resizing(self) -> "Expectation":
         """A table's rows hold pictures at the size that the training table had."""

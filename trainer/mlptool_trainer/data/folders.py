@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
 from mlptool_trainer.data.image_files import is_image
 from mlptool_trainer.data.text import counted, read_text
 from mlptool_trainer.errors import MlptoolError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log")
-_CLUTTER = re.compile(r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e|notes)(\..*)?", re.IGNORECASE)
+_CLUTTER = re.compile(r"(?i)\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.txt|\.md)?|notes\.txt")
+_RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d|(train|test)(ing)?")
 _NUMBERED = re.compile(r"img[-_ ]?(\d{1,9})", re.IGNORECASE)
 
 
@@ -69,12 +72,20 @@ def class_files(folder: Path) -> tuple[list[tuple[Path, str]], bool, list[Path]]
     return files, images, [path for path in (*loose, *(path for path, _ in nested)) if path not in used]
 
 
+def folder_name(label: str, labels: Iterable[str]) -> str:
+    """A name that every system takes and that reads back as the label, with %XX for what cannot stand in it."""
+    twin = any(other != label and other.casefold() == label.casefold() for other in labels)
+    special = _RESERVED.fullmatch(label) or _CLUTTER.fullmatch(label)
+    unsafe = r"(?s)." if twin or special else r"[^\w -]|^ | $"
+    return re.sub(unsafe, lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), label)
+
+
 def _is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES
 
 
 def _label(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip())  # macOS keeps accents apart from their letters
+    return unicodedata.normalize("NFC", unquote(name.strip()))  # macOS keeps accents apart from their letters
 
 
 def _files_under(folder: Path) -> list[Path]:

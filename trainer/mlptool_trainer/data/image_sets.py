@@ -1,6 +1,5 @@
 """Data sets from image files, and single pictures as features."""
 
-import math
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +52,7 @@ def training_set(source: Path, files: Labelled, options: ReadOptions, one_size: 
     return dataset
 
 
-def test_set(files: Labelled, expected: Expectation) -> Dataset:
+def fitted_set(files: Labelled, expected: Expectation) -> Dataset:
     if expected.labels is None:
         raise MlptoolError(f"{files[0][0].parent}: these images have classes, and the model predicts amounts")
     y = labels.known(expected.labels, *labels.distinct([label for _, label in files]), lambda row: str(files[row][0]))
@@ -66,11 +65,10 @@ def image_features(grey: Array, expected: Expectation) -> Array:
     """One row of raw features, made as the training images' were."""
     form = expected.form
     if form.image_shape is None:
-        side = math.isqrt(expected.features)
-        if side * side != expected.features or side < 5 or form.window > 1:
+        if expected.picture_shape is None:
             raise MlptoolError("the model was not trained on images; give it a table")
         low, high = expected.span
-        return (low + (high - low) * resize(grey, (side, side))).ravel()
+        return (low + (high - low) * resize(grey, expected.picture_shape)).ravel()
     shades = grey if form.ink is None else prepare(grey, form.ink, form.source_shape or form.image_shape)
     return _bytes(resize(shades, form.image_shape), form.pixel_max).ravel()
 

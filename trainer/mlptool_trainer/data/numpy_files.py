@@ -67,7 +67,7 @@ def read_npz(path: Path, test: bool = False) -> Arrays | None:
                 if test:
                     return part("{}_test", "test_{}")
                 main = part("{}", "{}_train", "train_{}")
-                if main is None and len(members) == 1:
+                if main is None and len(members) == 1 and not members.keys() & {"x", "y"}:
                     main = read(*members), None
                 if main is None:
                     raise MlptoolError(f"{path}: name its arrays x and y; it has {listed(list(members)) or 'none'}")

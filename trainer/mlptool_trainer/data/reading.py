@@ -47,7 +47,7 @@ _Content = _Arrays | _Images | _Tables
 def read_training_data(path: Path | None, options: ReadOptions | None = None) -> tuple[Dataset, Dataset | None]:
     """The data, and its own test part if it has one. No path means ./goals.txt, or else the bundled digits."""
     options = options or ReadOptions()
-    path = path or folders.find_goals(Path()) or BUNDLED_DIGITS
+    path = path or _default_path()
     content = _open(path, options.encoding, options.decimal, test=False)
     assert content is not None
     _refuse_idle_options(path, content, options)
@@ -63,6 +63,16 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
         dataset = _extended(dataset, read_like(extra, dataset), extra)
     test = _open(path, options.encoding, options.decimal, test=True)
     return dataset, _fitted(path, test, Expectation.of_dataset(dataset)) if test else None
+
+
+def read_for_model(path: Path | None, model: Model) -> tuple[Dataset, Dataset | None]:
+    """As `read_training_data`, to train a model further: its own data gives the same samples and recordings again."""
+    path, expected = path or _default_path(), Expectation.of_model(model)
+    content, test = (_open(path, expected.form.encoding, expected.form.decimal, test) for test in (False, True))
+    assert content is not None
+    dataset = _fitted(path, content, expected, training=True)
+    dataset = replace(dataset, notes=(_summary(path, dataset), *dataset.notes))
+    return dataset, _fitted(path, test, expected) if test else None
 
 
 def read_test_data(path: Path, model: Model) -> Dataset:
@@ -99,6 +109,10 @@ def read_placed_samples(path: Path, model: Model) -> tuple[Array, Array | None]:
     return array_sets.samples(path, x, expected), lines
 
 
+def _default_path() -> Path:
+    return folders.find_goals(Path()) or BUNDLED_DIGITS
+
+
 def _read_expected(path: Path, expected: Expectation) -> Dataset:
     encoding, decimal = expected.form.encoding, expected.form.decimal
     content = _open(path, encoding, decimal, test=True) or _open(path, encoding, decimal, test=False)
@@ -106,12 +120,14 @@ def _read_expected(path: Path, expected: Expectation) -> Dataset:
     return _fitted(path, content, expected)
 
 
-def _fitted(path: Path, content: _Content, expected: Expectation) -> Dataset:
+def _fitted(path: Path, content: _Content, expected: Expectation, training: bool = False) -> Dataset:
     if isinstance(content, _Arrays):
-        return array_sets.test_set(path, content.x, content.y, expected)
+        return array_sets.fitted_set(path, content.x, content.y, expected)
     if isinstance(content, _Images):
-        return image_sets.test_set(content.files, expected).noting(*_left_out(content))
-    dataset = table_sets.test_set(path, content.tables, expected.before_resizing()).noting(*_left_out(content))
+        return image_sets.fitted_set(content.files, expected).noting(*_left_out(content))
+    dataset = table_sets.fitted_set(path, content.tables, expected.before_resizing(), training).noting(
+        *_left_out(content)
+    )
     return replace(dataset, x=array_sets.samples(path, dataset.x, expected))
 
 

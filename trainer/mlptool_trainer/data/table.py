@@ -66,8 +66,7 @@ class Table:
         values = self.values[:, column]
         if column in self.words:
             return self.words[column], values.astype(np.intp)
-        distinct = np.unique(values)
-        codes = np.searchsorted(distinct, values)  # several times quicker than unique's own inverse
+        distinct, codes = _distinct(np.ascontiguousarray(values))
         texts = [f"{value:.0f}" if value.is_integer() else repr(value) for value in distinct.tolist()]
         if column not in self.strays:
             return texts, codes
@@ -89,6 +88,15 @@ class Table:
         return MlptoolError(f"{self.place(row, column)}: {fault}; correct it or delete the row")
 
 
+def _distinct(values: Array) -> tuple[Array, Array]:
+    """As numpy's unique with its inverse, but without sorting millions of labels when a sample has them all."""
+    distinct = np.unique(values[:: len(values) // 10_000 + 1])
+    codes = np.searchsorted(distinct, values)
+    if not np.array_equal(distinct.take(codes, mode="clip"), values):
+        distinct, codes = np.unique(values, return_inverse=True)
+    return distinct, codes
+
+
 def _usable(values: Array) -> bool:
     return bool(values.min() > -limits.MAGNITUDE and values.max() < limits.MAGNITUDE)
 
@@ -99,28 +107,42 @@ def read_table(path: Path, encoding: str | None = None, decimal: str | None = No
         text = _MONITOR_STAMP.sub("", text)
     blocks = _blocks(path, text)
     spread = {blocks[index * (len(blocks) - 1) // 4] for index in range(5)}
-    sample = [line for start, stop in sorted(spread) for line in text[start:stop].splitlines()]
+    sample = [line for start, stop in sorted(spread) for line in _lines(text[start:stop])]
     layout = find_layout(path, sample, decimal)
     expected_rows = len(sample) * len(blocks) // len(spread)
     if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * layout.width)):  # worth counting first
         limits.check_samples(path, (text.count("\n") or text.count("\r")) - layout.first_line, layout.width - 1, 8)
 
-    parser, parts, lines, line = _Parser(path, layout), [], [], 0
+    parser, line, filled = _Parser(path, layout), 0, 0
+    values, lines = np.empty((0, layout.width)), np.empty(0, np.int32)
     for start, stop in blocks:
-        block = text[start:stop].splitlines()
+        block = _lines(text[start:stop])
+        limits.check_samples(path, line + len(block) - layout.first_line, layout.width - 1, 8)
         skipped = min(max(layout.first_line - line, 0), len(block))
         data = block[skipped:] if skipped else block
-        rows, offsets = parser.parse_quickly(data) or parser.parse_each(data, line + skipped)
-        parts.append(rows)
-        lines.append(np.add(offsets, line + skipped + 1, dtype=np.int32, casting="unsafe"))
-        line += len(block)
-        limits.check_samples(path, line - layout.first_line, layout.width - 1, 8)
-    del text
-    values = np.concatenate(parts)
-    if not len(values):
+        rows, offsets = parser.parse(data, line + skipped)
+        end = filled + len(rows)
+        if end > len(values):
+            room = max(end, min(expected_rows, len(text) // layout.width)) * 5 // 4
+            values, lines = _with_room(values[:filled], room), _with_room(lines[:filled], room)
+        values[filled:end], lines[filled:end] = rows, offsets + (line + skipped + 1)
+        line, filled = line + len(block), end
+    if not filled:
         raise MlptoolError(f"{path}: found no rows of numbers")
+    values = values[:filled]
     words = {column: _tidy(list(codes), values[:, column]) for column, codes in parser.codes.items()}
-    return Table(path, layout.names, values, np.concatenate(lines), words, dict(parser.strays), layout.notes)
+    return Table(path, layout.names, values, lines[:filled], words, dict(parser.strays), layout.notes)
+
+
+def _lines(text: str) -> list[str]:
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.removesuffix("\n").split("\n")
+
+
+def _with_room(array: Array, rows: int) -> Array:
+    larger = np.empty((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 def _blocks(path: Path, text: str) -> list[tuple[int, int]]:
@@ -156,7 +178,16 @@ class _Parser:
         self.codes: dict[int, dict[str, int]] = {c: defaultdict(count().__next__) for c in layout.text_columns}
         self.strays: dict[int, dict[int, str]] = defaultdict(dict)
 
-    def parse_quickly(self, block: list[str]) -> tuple[Array, Array] | None:
+    def parse(self, block: list[str], start: int) -> tuple[Array, Array]:
+        """The rows, and the offset of each in the block, which begins `start` lines into the file."""
+        padding = self.layout.separator + " \t"  # all that a spreadsheet's empty row holds
+        return (
+            self._parse_quickly(block)
+            or self._parse_quickly([line if line.strip(padding) else "" for line in block])
+            or self._parse_each(block, start)
+        )
+
+    def _parse_quickly(self, block: list[str]) -> tuple[Array, Array] | None:
         if not block:
             return None
         layout = self.layout
@@ -185,7 +216,7 @@ class _Parser:
         )
         return (rows, offsets) if rows.shape == (len(offsets), layout.width) else None
 
-    def parse_each(self, block: list[str], start: int) -> tuple[Array, Array]:
+    def _parse_each(self, block: list[str], start: int) -> tuple[Array, Array]:
         layout, rows, offsets = self.layout, [], []
         header = split_cells(",".join(layout.names or ()), ",")
         for offset, line in enumerate(block):

@@ -44,7 +44,7 @@ def training_set(source: object, tables: list[Named], options: ReadOptions) -> D
     return windowed(source, rows) if form.window > 1 else rows
 
 
-def test_set(source: object, tables: list[Named], expected: Expectation) -> Dataset:
+def fitted_set(source: object, tables: list[Named], expected: Expectation, training: bool) -> Dataset:
     form = expected.form
     matched = [match_columns(table, form, expected.features // form.window, expected.targets) for table, _ in tables]
     for (table, name), columns in zip(tables, matched, strict=True):
@@ -53,6 +53,8 @@ def test_set(source: object, tables: list[Named], expected: Expectation) -> Data
             wanted = " or ".join(map(repr, form.label_columns))
             raise MlptoolError(f"{table.path}: has no label column {wanted}".rstrip() + "; `mlptool recall` needs none")
     rows = _join(source, tables, matched, form, expected.labels is None, expected.labels)
+    if training and rows.groups is not None:
+        rows = cut_lone_recordings(rows, form.window)
     return windowed(source, rows) if form.window > 1 else rows
 
 
