@@ -54,6 +54,8 @@ def load(path: str | PathLike[str]) -> Model:
     if path.suffix.lower() in (".onnx", ".xml", ".yml", ".yaml", ".json") and not is_model_file(path):
         raise MlptoolError(f"{path} is not an mlptool model file; convert it with `mlptool import`")
     with read_archive(path, "model", MAX_MODEL_BYTES) as (header, arrays):
+        if any(array.dtype.kind != "f" for name, array in arrays.items() if name != "header"):
+            raise ValueError("an array is not of floats")
         layers = tuple(_layer(entry, index, arrays) for index, entry in enumerate(header["layers"]))
         vectors: dict[str, Any] = {name: arrays[name] for name in (*_PER_INPUT, *_PER_OUTPUT)}
         model = Model(

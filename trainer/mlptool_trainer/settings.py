@@ -99,7 +99,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "loss": "squared",
         "init": "uniform",
         "scaling": "range",
-        "rate": 0.25,
         "momentum": 0.7,
         "target_error": 0.01,
         "balance": False,

@@ -100,7 +100,7 @@ def train_on(
 
 
 def _network(model: Model, settings: Settings) -> Network:
-    objective = Objective(settings.loss or "squared", settings.sparsity or 0.0)
+    objective = Objective(settings.loss or "squared", settings.sparsity or 0.0, revive=True)
     network = Network(model.sizes, [layer.activation for layer in model.layers], objective, settings.bias)
     for matrix, layer in zip(network.weights, model.layers, strict=True):
         matrix[:, :-1], matrix[:, -1] = layer.weights.T, layer.bias

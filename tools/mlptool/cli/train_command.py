@@ -13,7 +13,7 @@ from mlptool.cli.terminal import Terminal, json_option
 from mlptool.cli.training_options import training_options
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.options import ReadOptions
-from mlptool_trainer.data.reading import read_like, read_training_data
+from mlptool_trainer.data.reading import read_for_model, read_like, read_training_data
 from mlptool_trainer.data.split import split
 from mlptool_trainer.held_out import save_held_out
 from mlptool_trainer.learning.loop import INTERRUPTED
@@ -72,7 +72,7 @@ def command(
     earlier = load(resume) if resume else None
     options = chosen_options(settings, preset, earlier)
     check_output(output, [data, test, *read_options.add])
-    learning, scoring = _read(data, test, held_out, read_options)
+    learning, scoring = _read(data, test, held_out, read_options, earlier)
     for note in dict.fromkeys((*learning.notes, *(scoring.notes if scoring else ()))):
         terminal.say(note)
 
@@ -108,8 +108,13 @@ def command(
     )
 
 
-def _read(data: Path | None, test: Path | None, share: float, options: ReadOptions) -> tuple[Dataset, Dataset | None]:
-    dataset, own_test = read_training_data(data, options)
+def _read(
+    data: Path | None, test: Path | None, share: float, options: ReadOptions, earlier: Model | None
+) -> tuple[Dataset, Dataset | None]:
+    if earlier is None or options != ReadOptions():
+        dataset, own_test = read_training_data(data, options)
+    else:
+        dataset, own_test = read_for_model(data, earlier)
     if test:
         return dataset, read_like(test, dataset)
     return (dataset, own_test) if own_test else split(dataset, share, SPLIT_SEED)

@@ -142,6 +142,8 @@ class _Walk:
             raise _unsupported("Cast", " to whole numbers")
         if node.op_type in RESHAPING:
             target = self.constants.get(node.input[1]) if node.op_type == "Reshape" else None
+            if target is not None and target.tolist() == [-1, 1] and self.draft.layers:
+                self.draft.task = "regression"  # how skl2onnx ends a regressor, whatever its number of outputs
             flat = target is None or target[-1] == self.draft.width or (len(target) == 2 and target[1] == -1)
             self.shape = (self.draft.width,) if flat else None
         self.head.add(node.output[0])

@@ -59,6 +59,9 @@ def resumed_model(model: Model, data: Dataset, settings: Settings) -> tuple[Mode
     """The earlier model, with its ranges widened to the new data, and the settings completed for it."""
     if data.x.shape[1] != model.sizes[0]:
         raise MlptoolError(f"the model takes {model.sizes[0]} features, but the data has {data.x.shape[1]}")
+    theirs, ours = data.sample_format.columns, model.sample_format.columns
+    if theirs and ours and theirs != ours:
+        raise MlptoolError("the data's columns differ from the model's; without options on reading, they match by name")
     if data.regression != (model.labels is None):
         raise MlptoolError("one of the model and the data is for classes and the other for regression")
     if model.labels is None:

@@ -31,12 +31,18 @@ def complete(settings: Settings, data: Dataset, last_activation: str) -> Setting
     defaults: dict[str, Any] = {
         "loss": loss,
         "epochs": epochs.get(settings.method, 1000 if samples < 10_000 else 300),
-        "rate": {"adam": 0.01, "backprop": 0.001, "batch": 0.1 if loss == "cross-entropy" else 0.02}.get(
-            settings.method
-        ),
+        "rate": _rate(settings, loss, last_activation),
         "weight_decay": 0.1 if not settings.distill else 0.02,
-        "smoothing": 0.1 if tuned and not settings.distill else 0.0,
+        "smoothing": 0.1 if loss == "cross-entropy" and not settings.distill else 0.0,
         "sparsity": 0.002 if tuned else 0.0,
         "augment": "affine" if images and tuned and data.x.size <= FEW_PIXELS else "none",
     }
     return replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
+
+
+def _rate(settings: Settings, loss: str, last_activation: str) -> float:
+    if settings.method == "adam":
+        return 0.01
+    flat = loss == "squared" and settings.activation == last_activation == "sigmoid"  # slopes of at most a quarter
+    online, batch = (0.8, 10.0) if flat else (0.01, 1.0 if loss == "cross-entropy" else 0.2)
+    return (online if settings.method == "backprop" else batch) * (1 - settings.momentum)

@@ -9,6 +9,9 @@ LEVELS = {"q7": (-127, 127), "q4": (-8, 7)}
 START = {"q7": 0.8, "q4": 0.4}  # share of training that runs on exact weights first
 SETTLE = 0.9  # from here on the steps stay as they are
 CLIPPINGS = np.linspace(0.4, 1.0, 13, dtype=np.float32)
+BIAS_STEP = 2.0**-24  # too fine to matter
+
+Snapshot = tuple[Array, list[Array]]
 
 
 class Grid:
@@ -19,30 +22,47 @@ class Grid:
         self.start = START.get(number_format, 1.0) if start is None else start
         self.exact = network.parameters.copy() if self.levels else network.parameters
         self.steps: list[Array] = []
-        # Per parameter, so that rounding is a few calls for the whole network. A bias has a step too fine to matter.
-        self._step, self._low, self._high = (np.empty(len(self.exact) if self.levels else 0, np.float32) for _ in "slh")
+        # Per parameter, so that rounding is a few calls for the whole network.
+        self.step, self._low, self._high = np.empty((3, len(self.exact) if self.levels else 0), np.float32)
 
-    def advance(self, done: float) -> None:
-        """Chooses the steps anew, if it is time to. `done` is the share of training that has passed."""
-        if self.levels and done >= self.start and (done < SETTLE or not self.steps):
-            matrices = self.network.matrices
-            self.steps = [_best_steps(matrix[:, :-1], *self.levels) for matrix in matrices(self.exact)]
-            for steps, step, low, high in zip(
-                self.steps, *map(matrices, (self._step, self._low, self._high)), strict=True
-            ):
-                step[:], low[:], high[:] = steps, (self.levels[0] - 0.49) * steps, (self.levels[1] + 0.49) * steps
-                step[:, -1], low[:, -1], high[:, -1] = 2.0**-24, -np.inf, np.inf
-            self.apply()
+    @property
+    def pending(self) -> bool:
+        return self.levels is not None and not self.steps
+
+    def advance(self, done: float) -> bool:
+        """Chooses the steps anew if it is time to, and says if rounding begins. `done` is the share of training."""
+        if self.levels is None or done < self.start or (done >= SETTLE and self.steps):
+            return False
+        begins = self.pending
+        self._set([_best_steps(matrix[:, :-1], *self.levels) for matrix in self.network.matrices(self.exact)])
+        return begins
 
     def apply(self) -> None:
-        rounded = self.network.parameters
         if self.steps:
             np.minimum(self.exact, self._high, out=self.exact)
             np.maximum(self.exact, self._low, out=self.exact)
-            np.rint(np.divide(self.exact, self._step, rounded), rounded)
-            rounded *= self._step
+            rounded = np.divide(self.exact, self.step, self.network.parameters)
+            np.rint(rounded, rounded)
+            rounded *= self.step
         elif self.levels:
-            rounded[:] = self.exact
+            self.network.parameters[:] = self.exact
+
+    def snapshot(self) -> Snapshot:
+        return self.exact.copy(), self.steps
+
+    def restore(self, snapshot: Snapshot | None) -> None:
+        """None keeps the weights, and finishes an update that Ctrl-C may have cut short."""
+        self.exact[:], steps = snapshot or self.snapshot()
+        self._set(steps)
+
+    def _set(self, steps: list[Array]) -> None:
+        if self.levels and steps:
+            tables = map(self.network.matrices, (self.step, self._low, self._high))
+            for column, step, low, high in zip(steps, *tables, strict=True):
+                step[:], low[:], high[:] = column, (self.levels[0] - 0.49) * column, (self.levels[1] + 0.49) * column
+                step[:, -1], low[:, -1], high[:, -1] = BIAS_STEP, -np.inf, np.inf
+        self.steps = steps
+        self.apply()
 
 
 def _best_steps(weights: Array, lowest: int, highest: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.feed import Feed
-from mlptool_trainer.learning.grid import Grid
+from mlptool_trainer.learning.grid import Grid, Snapshot
 from mlptool_trainer.learning.methods import Adam, BatchBackprop, Method, Rprop
 from mlptool_trainer.learning.network import Network
 from mlptool_trainer.learning.online import OnlineBackprop
@@ -18,7 +18,7 @@ from mlptool_trainer.settings import Settings
 Progress = Callable[[float, str], None]  # the share done, and a remark
 
 INTERRUPTED = "interrupted"
-RUNAWAY = 1e3  # an error this many times the first epoch's, or a perfectly ignorant network's, is divergence
+RUNAWAY = 1e3  # an error that has grown by this factor is divergence
 HUGE_WEIGHT = 1e6
 
 
@@ -27,6 +27,7 @@ class Run:
     errors: list[float] = field(default_factory=list)
     validation_losses: list[float] = field(default_factory=list)
     stop_reason: str = "all epochs done"
+    since: int = 0  # the first epoch that counts for stopping
 
 
 def run_epochs(
@@ -35,30 +36,32 @@ def run_epochs(
     """Leaves the network with its final weights, on the grid if there is one."""
     network, run, epochs = grid.network, Run(), settings.epochs or 1
     method = _method(network, grid, settings, epochs * math.ceil(len(feed) / settings.batch_size), random)
-    best: Array | None = None
+    best: Snapshot | None = None
     with np.errstate(all="ignore"):  # divergence is noticed and reported below
         try:
             for epoch in range(epochs):
-                grid.advance(epoch / epochs)
+                if grid.advance(epoch / epochs):
+                    best, run.since = None, epoch  # exact weights set marks that rounded ones cannot beat
                 run.errors.append(method.epoch(feed) / len(feed))
                 if not math.isfinite(run.errors[-1]):
                     break
                 if validation is not None:
                     loss = sum(network.loss(*batch) for batch in validation.batches(512)) / len(validation)
-                    if loss < min(run.validation_losses, default=math.inf):
-                        best = grid.exact.copy()
+                    if loss < min(run.validation_losses[run.since :], default=math.inf):
+                        best = grid.snapshot()
                     run.validation_losses.append(loss)
                 progress((epoch + 1) / epochs, f"error {run.errors[-1]:.4f}")
                 if reason := _reason_to_stop(run, settings):
-                    run.stop_reason = reason
-                    break
+                    if not grid.pending:
+                        run.stop_reason = reason
+                        break
+                    grid.restore(best)
+                    grid.start = 0.0
         except KeyboardInterrupt:
             run.stop_reason = INTERRUPTED
         _refuse_divergence(run, grid.exact, settings)
-        if best is not None:
-            grid.exact[:] = best
+        grid.restore(best)
         grid.advance(1.0)
-        grid.apply()
     return run
 
 
@@ -75,13 +78,16 @@ def _method(network: Network, grid: Grid, settings: Settings, steps: int, random
 
 
 def _reason_to_stop(run: Run, settings: Settings) -> str | None:
-    recent, losses = run.errors[-settings.patience - 1 :], run.validation_losses
+    recent, losses = (
+        run.errors[max(run.since, len(run.errors) - settings.patience - 1) :],
+        run.validation_losses[run.since :],
+    )
     if settings.target_error and recent[-1] < settings.target_error:
         return f"the error fell below {settings.target_error:g}"
     if settings.min_change and len(recent) > settings.patience and max(recent) - min(recent) < settings.min_change:
         return f"the error changed by less than {settings.min_change:g}"
     if losses and (best := int(np.argmin(losses)) + 1) <= len(losses) - settings.patience:
-        return f"the validation loss was lowest after epoch {best}"
+        return f"the validation loss was lowest after epoch {run.since + best}"
     return None
 
 

@@ -14,6 +14,7 @@ from mlptool_trainer.settings import Settings
 WARM_UP = 0.05  # share of the steps over which Adam's rate rises; it then falls to zero
 EPSILON = 1e-8
 FLUSH_STEPS = 64
+GRID_STRIDE = 0.02
 
 
 class Method(Protocol):
@@ -110,5 +111,7 @@ class Rprop(_FullBatch):
         agreement = sign * self.last
         self.step *= self.factors.take(agreement.astype(np.intp), mode="wrap")
         self.step.clip(self.settings.step_min, self.settings.step_max, out=self.step)
+        if self.grid.steps:  # long strides across a grid would only ever flip
+            np.minimum(self.step, np.maximum(GRID_STRIDE * self.grid.step, 1e-3), out=self.step)
         self.last = sign * (agreement >= 0)
         self.grid.exact -= self.last * self.step

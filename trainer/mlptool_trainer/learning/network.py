@@ -7,20 +7,21 @@ last row of ones. So a bias costs no call of its own, and a softmax runs along w
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from mlptool_trainer.activations import Activation
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.learning.tape import Tape, activate, chain, constant, play
+from mlptool_trainer.learning.tape import Tape, activate, constant, play, slope
 
 
 @dataclass(frozen=True)
 class Objective:
     loss: str  # "squared" (half the squared error) or "cross-entropy"
     sparsity: float = 0.0  # times the sum of the hidden ReLU outputs, added to the loss
+    revive: bool = False  # ReLU outputs pass their error on even at zero, where the true gradient would leave them dead
 
 
 class Network:
@@ -29,9 +30,10 @@ class Network:
         sizes: Sequence[int],
         activations: Sequence[Activation],
         objective: Objective,
-        bias: bool = True,
+        bias: float = 1.0,
         dtype: DTypeLike = np.float32,
     ) -> None:
+        """`bias` is the constant input that the biases weigh; 0 leaves them out."""
         self.sizes, self.activations, self.objective, self.bias = tuple(sizes), tuple(activations), objective, bias
         self.shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
         self.parameters = np.zeros(sum(rows * columns for rows, columns in self.shapes), dtype)
@@ -89,9 +91,13 @@ class Pass:
     def __init__(self, network: Network, samples: int) -> None:
         self.network = network
         dtype, widths = network.parameters.dtype, network.sizes[1:]
-        self.sums = [np.zeros((width, samples), dtype) for width in widths]
+        # The layers lie end to end, so that neighbours with one activation get their slopes in one go.
+        self._starts = [0, *accumulate(width + 1 for width in widths)]
+        self._all_sums = np.zeros((self._starts[-1], samples), dtype)
+        self._all_values = np.full_like(self._all_sums, network.bias)
+        self.sums = [self._all_sums[start : end - 1] for start, end in pairwise(self._starts)]
         self.deltas = [np.zeros((width, samples), dtype) for width in widths]
-        self.padded = [np.full((width + 1, samples), network.bias, dtype) for width in widths]
+        self.padded = [self._all_values[start:end] for start, end in pairwise(self._starts)]
         self.values = [padded[:-1] for padded in self.padded]
         if network.activations[-1].name == "identity":
             self.values[-1] = self.sums[-1]
@@ -122,22 +128,30 @@ class Pass:
         self, later_weights: Sequence[Array], later_gradients: Sequence[Array], errors: Array, first_delta: Array
     ) -> Tape:
         """From `errors` (answers - targets) to the later layers' gradients and the first layer's delta."""
-        network, upstream = self.network, errors
-        objective, last = network.objective, len(network.activations) - 1
-        calls: Tape = []
-        for index in range(last, -1, -1):
-            activation, delta = network.activations[index], self.deltas[index] if index else first_delta
-            if index == last and objective.loss == "cross-entropy" and not network.softmax:
-                activation = Activation("identity")  # the sigmoid's slope cancels against the loss
-            if index < last and activation.name == "relu" and objective.sparsity:
-                calls.append(partial(np.add, upstream, constant(objective.sparsity, upstream), upstream))
-            if index and activation.name == "identity":
+        network, upstream, tape = self.network, errors, Tape()
+        objective, activations = network.objective, network.activations
+        sloped = len(activations) - (
+            activations[-1].name == "identity"
+            or (activations[-1].name == "relu" and objective.revive)
+            or (objective.loss == "cross-entropy" and not network.softmax)  # a sigmoid's slope cancels against it
+        )
+        for activation, neighbours in groupby(range(sloped), activations.__getitem__):
+            layers = list(neighbours)
+            rows = slice(self._starts[layers[0]], self._starts[layers[-1] + 1] - 1)
+            tape += slope(activation, self._all_sums[rows], self._all_values[rows])
+        for index in reversed(range(len(activations))):
+            if index < len(activations) - 1 and activations[index].name == "relu" and objective.sparsity:
+                tape.append(partial(np.add, upstream, constant(objective.sparsity, upstream), upstream))
+            delta = self.deltas[index] if index else first_delta
+            if index < sloped:
+                tape.append(partial(np.multiply, upstream, self.sums[index], delta))
+            elif index:
                 delta = upstream
             else:
-                calls += chain(activation, self.sums[index], self.values[index], upstream, delta)
+                tape.append(partial(np.copyto, delta, upstream))
             if index:
                 padded = np.zeros_like(self.padded[index - 1])
-                calls.append(partial(delta.dot, self.padded[index - 1].T, later_gradients[index - 1]))
-                calls.append(partial(later_weights[index - 1].T.dot, delta, padded))
+                tape.append(partial(delta.dot, self.padded[index - 1].T, later_gradients[index - 1]))
+                tape.append(partial(later_weights[index - 1].T.dot, delta, padded))
                 upstream = padded[:-1]
-        return calls
+        return tape

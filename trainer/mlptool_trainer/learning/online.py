@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from mlptool_trainer.activations import Activation
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.learning.feed import Feed
 from mlptool_trainer.learning.grid import Grid
@@ -31,24 +32,35 @@ class OnlineBackprop:
         self.change = np.zeros_like(network.weights[0])
         self.first_size = self.change.size
 
+        # The tape's time is its number of calls. A network of beta * tanh(gain * u) runs there as one of plain tanh,
+        # with both factors moved into its weights, targets and rate.
+        twin, self.gain, self.beta = network, 1.0, 1.0
+        first, *others = network.activations
+        if first.name == "symmetric-sigmoid" and set(others) <= {first} and network.objective.loss == "squared":
+            self.gain, self.beta = first.alpha / 2, first.beta
+            plain = [Activation("tanh")] * len(network.activations)
+            twin = Network(network.sizes, plain, network.objective, network.bias / self.beta, dtype)
+        rate *= self.gain * self.beta**2
+
         powers = mu ** np.arange(BLOCK + 1.0)
         powers[powers < 1e-12] = 0
         totals = np.append(0, np.cumsum(powers[:-1]))  # S(n)
         ages = np.arange(BLOCK)[:, None] - np.arange(BLOCK)
         self.powers, self.carried = powers.astype(dtype), (mu * totals).astype(dtype)
         self.pulls, self.fades = (-rate * totals).astype(dtype), (-rate * powers).astype(dtype)
-        self.echoes = self.pulls[np.maximum(ages, 0)]
+        self.echoes = self.gain * self.pulls[np.maximum(ages, 0)]
 
         # Row t of `mixes` times `known` is sample t's sums: `known` has the deltas so far, above the opening sums.
-        self.mixes = np.hstack([np.zeros((BLOCK, BLOCK)), np.eye(BLOCK)]).astype(dtype)
+        self.mixes = np.hstack([np.zeros((BLOCK, BLOCK)), self.gain * np.eye(BLOCK)]).astype(dtype)
         self.known = np.zeros((2 * BLOCK, network.sizes[1]), dtype)
         self.targets, self.errors = np.zeros((2, BLOCK, network.sizes[-1], 1), dtype)
         # The later layers' weights, last change and gradient. One product updates them from one side into the other.
         self.sides = np.zeros((2, 3, len(network.parameters) - self.first_size), dtype)
-        self.tape = self._tape(np.array([[1, mu, -rate], [0, mu, -rate]], dtype))
+        pull = -rate * self.gain * self.beta**2
+        self.tape = self._tape(twin, np.array([[1, mu, pull], [0, mu, pull]], dtype))
 
-    def _tape(self, update: Array) -> Tape:
-        work, tape = Pass(self.network, 1), Tape()
+    def _tape(self, twin: Network, update: Array) -> Tape:
+        work, tape = Pass(twin, 1), Tape()
         for t in range(BLOCK):
             side, other = self.sides[t % 2], self.sides[1 - t % 2]
             weights, gradients = self.network.matrices(side[0], 1), self.network.matrices(side[2], 1)
@@ -69,12 +81,12 @@ class OnlineBackprop:
         before = parameters.copy() if self.grid.levels else None
         self.known[BLOCK : BLOCK + count] = inputs @ weights.T + self.carried[:count, None] * (inputs @ self.change.T)
         np.multiply(inputs @ inputs.T, self.echoes[:count, :count], self.mixes[:count, :count])
-        self.targets[:count, :, 0] = targets.T
-        self.sides[0, 0] = parameters[self.first_size :]
+        np.divide(targets.T, self.beta, self.targets[:count, :, 0])
+        np.multiply(parameters[self.first_size :], self.gain * self.beta, self.sides[0, 0])
 
         play(self.tape if count == BLOCK else self.tape[: count * len(self.tape) // BLOCK])
 
-        parameters[self.first_size :] = self.sides[count % 2, 0]
+        np.divide(self.sides[count % 2, 0], self.gain * self.beta, parameters[self.first_size :])
         self.sides[0, 1] = self.sides[count % 2, 1]
         flush(self.sides[0, 1])
         deltas = self.known[:count].T
@@ -85,4 +97,4 @@ class OnlineBackprop:
         if before is not None:
             self.grid.exact += parameters - before
             self.grid.apply()
-        return float(np.vdot(self.errors[:count], self.errors[:count]))
+        return self.beta**2 * float(np.vdot(self.errors[:count], self.errors[:count]))

@@ -15,7 +15,7 @@ def draw_weights(network: Network, init: str, random: np.random.Generator) -> No
             matrix *= np.sqrt(6 / (sum(matrix.shape) - 1))
         elif index < len(network.weights) - 1:
             _nguyen_widrow(matrix)
-        matrix[:, -1] *= network.bias
+        matrix[:, -1] *= bool(network.bias)
 
 
 def _nguyen_widrow(matrix: Array) -> None:

@@ -55,8 +55,8 @@ def activate(activation: Activation, u: Array, a: Array) -> Tape:
             return [partial(np.clip, u, alpha, beta, a)]
 
 
-def chain(activation: Activation, u: Array, a: Array, upstream: Array, delta: Array) -> Tape:
-    """delta = upstream * f'(u), given a = f(u). It spoils u."""
+def slope(activation: Activation, u: Array, a: Array) -> Tape:
+    """u = f'(u), given a = f(u)"""
     alpha, beta = activation.alpha, activation.beta
 
     def times(factor: float | Array) -> Callable[[], object]:
@@ -65,24 +65,22 @@ def chain(activation: Activation, u: Array, a: Array, upstream: Array, delta: Ar
     def square_from(top: float, source: Array) -> Tape:
         return [partial(np.square, source, u), partial(np.subtract, constant(top, u), u, u)]
 
-    slope: Tape
     match activation.name:
         case "identity":
-            return [partial(np.copyto, delta, upstream)]
+            return [partial(u.fill, 1)]
         case "threshold":
-            slope = [times(STAND_IN_GAIN / 2), partial(np.tanh, u, u), *square_from(1, u), times(STAND_IN_GAIN / 4)]
+            return [times(STAND_IN_GAIN / 2), partial(np.tanh, u, u), *square_from(1, u), times(STAND_IN_GAIN / 4)]
         case "sigmoid":
-            slope = [partial(np.square, a, u), partial(np.subtract, a, u, u)]
+            return [partial(np.square, a, u), partial(np.subtract, a, u, u)]
         case "symmetric-sigmoid":
-            slope = [*square_from(beta**2, a), times(alpha / (2 * beta))]
+            return [*square_from(beta**2, a), times(alpha / (2 * beta))]
         case "tanh":
-            slope = square_from(1, a)
+            return square_from(1, a)
         case "gaussian":
-            slope = [times(a), times(-2 * alpha**2)]
+            return [times(a), times(-2 * alpha**2)]
         case "relu":
-            slope = [partial(np.greater, a, constant(0, u), u)]
+            return [partial(np.greater, a, constant(0, u), u)]
         case "leaky-relu":
-            slope = [partial(np.greater, u, constant(0, u), u), times(1 - alpha), partial(np.add, u, alpha, u)]
+            return [partial(np.greater, u, constant(0, u), u), times(1 - alpha), partial(np.add, u, alpha, u)]
         case _:
-            slope = [partial(np.equal, u, a, u)]
-    return [*slope, partial(np.multiply, upstream, u, delta)]
+            return [partial(np.equal, u, a, u)]
