@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageOps
-from support.pictures import drawn, photographed
 
 from mlptool_trainer.data import limits
 from mlptool_trainer.data.expectation import Expectation
@@ -14,6 +13,7 @@ from mlptool_trainer.data.image_sets import BlankImageError, image_features
 from mlptool_trainer.data.reading import BUNDLED_DIGITS, ReadOptions, read_like, read_samples, read_training_data
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.training import chosen_options, train_on
+from support.pictures import drawn, photographed
 
 DIGITS = read_training_data(BUNDLED_DIGITS)[0]
 BITS = DIGITS.x[:12].reshape(12, 8, 8) >= 8

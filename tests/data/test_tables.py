@@ -114,6 +114,12 @@ def test_small_classics(read):
     assert len(set(hexadecimal.y)) == 16
 
 
+def test_a_header_may_be_numbers_and_a_class_may_be_named_like_a_header(read):
+    assert np.array_equal(read(text_of([["410", "435", "460", "label"], *ROWS])).x, X)
+    assert np.array_equal(read(text_of([["0", "1", "2", "3"], *ROWS])).x, X)
+    assert np.array_equal(read(text_of(ROWS).replace("grün", "gesture")).x, X)
+
+
 def test_another_code_page_can_be_named(read):
     content = text_of([[*row[:3], "яблоко" if i % 2 else "груша"] for i, row in enumerate(ROWS)]).encode("cp1251")
     assert set(read(content, encoding="cp1251").y) == {"яблоко", "груша"}

@@ -11,7 +11,7 @@ from mlptool_trainer.data import labels, limits
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.expectation import Expectation
 from mlptool_trainer.data.image_files import read_grey
-from mlptool_trainer.data.ink import SMALL_SIDE, is_dark_ink, lift
+from mlptool_trainer.data.ink import is_dark_ink, lift
 from mlptool_trainer.data.ink_style import measure_style, plain_style, prepare, reframe
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.pixels import Shape, describe, resize, resized
@@ -20,6 +20,7 @@ from mlptool_trainer.errors import MlptoolError
 
 Labelled = list[tuple[Path, str]]
 
+_LARGEST_KEPT = 64  # pixels a side
 _DEFAULT_SIDE = 28
 _LOOKED_AT = 40  # pictures, to decide whether a set is ink on a background
 
@@ -37,7 +38,7 @@ def training_set(source: Path, files: Labelled, options: ReadOptions, one_size: 
     looks = [read_grey(path, path) for path in paths[:: -(-len(paths) // _LOOKED_AT)]]
     inky = not options.plain and sum(map(_looks_like_ink, looks)) >= 0.8 * len(looks)
 
-    images = _read_one_size(paths, shape, strict=one_size and not options.size, keep=max(shape) <= SMALL_SIDE)
+    images = _read_one_size(paths, shape, strict=one_size and not options.size, keep=max(shape) <= _LARGEST_KEPT)
     if images is not None:
         x, form = _as_they_stand(images, inky)
     else:

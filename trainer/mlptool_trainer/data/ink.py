@@ -5,7 +5,7 @@ import numpy as np
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.pixels import resize
 
-SMALL_SIDE = 40  # up to here a picture is a finished sample, not a drawing or photograph
+_SMALL_SIDE = 40  # up to here a picture is a finished sample, not a drawing or photograph
 _FAINTEST = 0.04
 _GRID = 48
 
@@ -42,7 +42,7 @@ def lift(grey: Array, dark: bool) -> Array:
         ink = light - floor
         return np.asarray(ink if floor == 0 and peak > 0.75 else ink / peak)
 
-    small = max(light.shape) <= SMALL_SIDE
+    small = max(light.shape) <= _SMALL_SIDE
     marks = light if small else _smoothed(light)
     if _has_flat_background(light):
         marks = marks - np.median(border_of(light))
@@ -109,7 +109,7 @@ def _parts(filled: Array) -> list[Array]:
 
 
 def _has_flat_background(grey: Array) -> bool:
-    if max(grey.shape) <= SMALL_SIDE:
+    if max(grey.shape) <= _SMALL_SIDE:
         return True
     border = border_of(grey)
     even = np.abs(border - np.median(border)) <= 0.06 * np.ptp(grey)

@@ -102,7 +102,9 @@ def _find_header(
     start = len(lines)
     for number, line in enumerate(lines):
         row = split_cells(line, separator)
-        if (row and _is_data(row, width, numeric)) or len(above) > _HEAD_LINES:
+        headed = any(len(earlier) >= width for _, earlier in above)
+        is_data = _is_data(row, width, numeric) and (headed or not _is_header_of_numbers(row, lines))
+        if is_data or len(above) > _HEAD_LINES:
             start = number
             break
         if row:
@@ -135,11 +137,14 @@ def _find_header(
     return tuple(header), start, notes
 
 
+def _is_header_of_numbers(row: list[str], lines: list[str]) -> bool:
+    """pandas numbers unnamed columns, and a spectrum's are named by wavelength."""
+    if len(row) >= 4 and row == [str(column) for column in range(len(row))]:
+        return True
+    return any(name_key(cell) in LABEL_NAMES and sum(cell in line for line in lines) == 1 for cell in (row[0], row[-1]))
+
+
 def _is_data(row: list[str], width: int, numeric: list[int]) -> bool:
-    if width >= 4 and row == [str(column) for column in range(width)]:
-        return False  # pandas numbers unnamed columns
-    if any(name_key(cell) in LABEL_NAMES - {"output", "result", "target"} for cell in (row[0], row[-1])):
-        return False  # names may be numbers, such as wavelengths
     numbers = sum(is_number(row[column]) for column in numeric if column < len(row))
     return 2 * numbers >= len(numeric) and (len(row) > 2 or len(row) >= width)
 

@@ -29,8 +29,13 @@ def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:37] + "...")
 
 
+def printable(name: str) -> str:
+    """A name as it is, unless it is long or would move the terminal's cursor."""
+    return name if name.isprintable() and len(name) <= 40 else quoted(name)
+
+
 def listed(names: list[str], most: int = 12) -> str:
-    shown = ", ".join(name if name.isprintable() and len(name) <= 40 else quoted(name) for name in names[:most])
+    shown = ", ".join(map(printable, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
