@@ -32,6 +32,12 @@ class Terminal:
             table.add_row(*map(str, row))
         self.console.print(table)
 
+    def facts(self, facts: Mapping[str, str]) -> None:
+        """One fact to a line, with the values lined up."""
+        width = max(map(len, facts))
+        for title, value in facts.items():
+            self.say(f"  {title:{width}}  {value}")
+
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[float, str], None]]:
         """Yields `update(share_done, remark)`. The bar shows only on a terminal, and goes when the work is done."""

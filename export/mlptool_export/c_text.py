@@ -1,0 +1,51 @@
+"""Numbers and users' text as C source."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.errors import MlptoolError
+
+# A header of one of these names would hide the C library's own.
+SYSTEM_HEADERS = frozenset(
+    "alloca arduino assert complex ctype endian errno fcntl features fenv float inttypes io iso646 limits locale "
+    "malloc math memory newlib pthread sched setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio "
+    "stdlib string strings tgmath threads time uchar unistd wchar wctype".split()
+)
+WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+
+
+def check_name(name: str) -> None:
+    """The name starts every identifier and file name of a model."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        raise MlptoolError(f"the name {name!r} must start with a letter and have at most 40 of A-Z, a-z, 0-9 and _")
+    lower = name.lower()
+    if lower in SYSTEM_HEADERS or lower == "main" or lower.startswith("mlp") or WINDOWS_DEVICES.fullmatch(lower):
+        raise MlptoolError(f"the name {name!r} would clash with other files; try {'my_' + name!r}")
+
+
+def string(text: str) -> str:
+    """UTF-8, with everything escaped that could end the literal or form a trigraph."""
+    characters = (chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in text.encode())
+    return f'"{"".join(characters)}"'
+
+
+def floats(values: Array) -> str:
+    return lines((np.format_float_scientific(v, unique=True, trim="0") + "f" for v in values.astype(np.float32)), 6, " " * 8)
+
+
+def integers(values: Array, per_line: int = 16) -> str:
+    return lines(map(str, values.ravel().tolist()), per_line)
+
+
+def lines(items: Iterable[str], per_line: int, indent: str = "    ") -> str:
+    words = list(items)
+    return ",\n".join(indent + ", ".join(words[i : i + per_line]) for i in range(0, len(words), per_line))
+
+
+def words(data: bytes) -> str:
+    """Assembler directives for these bytes."""
+    digits = np.frombuffer(data + bytes(-len(data) % 4), "<u4").astype(">u4").tobytes()
+    return "\n".join(f"    .long 0x{digits[i : i + 40].hex(' ', -4).replace(' ', ',0x')}" for i in range(0, len(digits), 40))

@@ -1,0 +1,117 @@
+"""How raw features become the integers that a board takes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlptool_export.formats import INT16_MAX, SUM_LIMIT, NumberFormat
+from mlptool_export.rounding import heaviest_neuron, rounding_noise
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model import Model
+
+HEADROOM = 8  # values this many times further out than any in training still follow the float model
+WIDE_HEADROOM = 4  # the same, where a wide layer leaves few bits to share between inputs and weights
+FINE_WEIGHT = 1024  # inputs stay unclamped while the overflow proof leaves the largest weight this many units
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """code = round((raw - centre) * gain), kept within [low, high]."""
+
+    dtype: np.dtype[Any]
+    low: int
+    high: int
+    centre: Array  # float32, as on the board
+    gain: Array
+
+    @property
+    def is_raw(self) -> bool:
+        return not self.centre.any() and bool((self.gain == 1).all())
+
+    @property
+    def clamps(self) -> bool:
+        """Whether the input type holds values that the forward pass must clamp."""
+        limits = np.iinfo(self.dtype)
+        return (self.low, self.high) != (limits.min, limits.max)
+
+    def encode(self, raw: Array) -> Array:
+        if self.is_raw and raw.dtype == self.dtype:
+            return np.asarray(np.clip(raw, self.low, self.high))
+        if np.isnan(raw).any():
+            raise MlptoolError("a feature is NaN, which has no integer")
+        # The board's float32 steps. Doubling leaves no addition that a compiler could fuse with the product.
+        with np.errstate(over="ignore"):
+            doubled = np.subtract(raw, self.centre, dtype=np.float64).astype(np.float32) * (2 * self.gain)
+        halves = np.clip(doubled, 2 * self.low, 2 * self.high).astype(np.int32)
+        return np.asarray((halves + (halves > 0)) >> 1, self.dtype)
+
+
+def choose_encoding(model: Model, form: NumberFormat) -> Encoding:
+    """Whole numbers pass unchanged, unless columns of very different sizes would cost the weights their precision."""
+    scaled = _scaled(model, form)
+    raw = _raw(model, form)
+    if raw is None:
+        return scaled
+    if model.layers[0].steps is not None and form.name == model.number_format:
+        return scaled if np.ptp(model.input_scale) else raw  # whichever keeps the trained weights on their grid
+    if model.sample_format.image_shape is not None:
+        return raw
+    return raw if _noise(model, raw, form) <= max(form.tolerance, 2 * _noise(model, scaled, form)) else scaled
+
+
+def folded_weights(model: Model, gain: Array) -> Array:
+    """The first layer's weights as they act on codes."""
+    return np.asarray(model.layers[0].weights * (np.asarray(model.input_scale, np.float64) / gain)[:, None])
+
+
+def _raw(model: Model, form: NumberFormat) -> Encoding | None:
+    low, high = float(model.input_low.min()), float(model.input_high.max())
+    largest = max(-low, high)
+    if not model.whole_inputs or largest > INT16_MAX + 1:
+        return None
+    centre, gain = np.zeros(model.sizes[0], np.float32), np.ones(model.sizes[0], np.float32)
+    if (low, high) == (0, 1):
+        return Encoding(np.dtype("u1"), 0, 1, centre, gain)
+    # A few sensor readings may go negative or past 255 one day; pixels cannot.
+    like_pixels = model.sizes[0] >= 16 and low == 0 and (high * WIDE_HEADROOM <= 255 or high == 255)
+    if low >= 0 and high <= 255 and (like_pixels or model.sample_format.image_shape is not None):
+        return Encoding(np.dtype("u1"), 0, 255, centre, gain)
+    if largest * WIDE_HEADROOM > INT16_MAX and largest < INT16_MAX:
+        return None  # too little headroom, and no sign that the sensor itself ends at 16 bits
+    limit = _input_limit(folded_weights(model, gain), form)
+    return _int16(max(limit, int(largest) * WIDE_HEADROOM), centre, gain)
+
+
+def _scaled(model: Model, form: NumberFormat) -> Encoding:
+    low, high = model.input_low.astype(np.float64), model.input_high.astype(np.float64)
+    has_zeros = (low <= 0) & (high >= 0)  # they stay zeros, which the kernels skip
+    centre = np.where(has_zeros, 0, (low + high) / 2).astype(np.float32)
+    scale = np.abs(np.where(model.input_scale == 0, 1, model.input_scale))
+    reach = np.where(high > low, np.maximum(high - centre, centre - low), 1 / scale)
+    if model.layers[0].steps is not None:
+        reach = (reach * scale).max() / scale  # one factor for all features keeps trained weights on their grid
+    limit = _input_limit(folded_weights(model, 1 / reach), form)
+    levels = limit / (HEADROOM if limit == INT16_MAX else WIDE_HEADROOM)
+    return _int16(limit, centre, (levels / reach).astype(np.float32))
+
+
+def _int16(limit: int, centre: Array, gain: Array) -> Encoding:
+    low, high = (-INT16_MAX - 1, INT16_MAX) if limit >= INT16_MAX else (-limit, limit)
+    return Encoding(np.dtype("<i2"), low, high, centre, gain)
+
+
+def _input_limit(weights: Array, form: NumberFormat) -> int:
+    """The largest code: all of int16 if the sums have room, else an even share of their bits."""
+    room = SUM_LIMIT / (heaviest_neuron(weights, signed=True, per_output=form.bits < 16) * 1.25)
+    if room / INT16_MAX >= min(FINE_WEIGHT, -form.lowest):
+        return INT16_MAX
+    return min(int(max(np.sqrt(room * WIDE_HEADROOM), room / -form.lowest if form.bits < 16 else 0)), INT16_MAX)
+
+
+def _noise(model: Model, encoding: Encoding, form: NumberFormat) -> float:
+    weights = folded_weights(model, encoding.gain)
+    load = heaviest_neuron(weights, signed=encoding.low < 0, per_output=False) * encoding.high
+    step = np.abs(weights).max() / min(form.highest, SUM_LIMIT / load)
+    return rounding_noise(weights, step * form.spacing, (model.input_high - model.input_low) * encoding.gain)

@@ -1,0 +1,147 @@
+"""How each layer runs on each core: the method that a model of the kernels' costs finds fastest."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from mlptool_export.fixed import FixedLayer, FixedModel
+from mlptool_export.formats import INT16_MAX, SHORT_SUM_LIMIT
+from mlptool_export.proof import largest_sum
+
+SCRATCH_BYTES = 830  # lists shrink to keep the forward pass within 1 kB of stack, where the layers' widths allow it
+SHORTEST_LIST, LONGEST_LIST = 25, 65
+
+
+class Method(Enum):
+    """As in mlp_core.h."""
+
+    DENSE = "MLP_DENSE"
+    SKIP_ZEROS = "MLP_SKIP_ZEROS"
+    SKIP_PAIRS = "MLP_SKIP_PAIRS"
+    ONES = "MLP_ONES"
+    ONES_PACKED = "MLP_ONES_PACKED"
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Roughly, in cycles: what a kernel spends on each of these."""
+
+    weight: float
+    row: float  # one input, for one tile
+    output: float
+    layer: float
+    input: float = 0
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    tile: int  # sums that a kernel keeps in registers
+    portable_tile: int
+    portable: Costs
+    dense: Costs | None  # None where there is no assembly kernel
+    listed: Costs
+    entry: float  # putting one input on the list
+    activation: tuple[float, float]  # a clamp, and a table look-up after it
+
+    @property
+    def macro(self) -> str:
+        return f"MLP_{self.name.upper()}"
+
+
+CORES = {
+    core.name: core
+    for core in (
+        Core("m0plus", 8, 4, Costs(5.4, 5, 5, 0), Costs(3.25, 4, 10, 75, 5), Costs(3.4, 5.3, 10, 85, 6), 7, (10, 14)),
+        Core("m3", 8, 8, Costs(3.15, 4, 3, 0), Costs(2.5, 2.6, 8, 60, 4), Costs(3.25, 5, 8, 70, 5), 4, (4, 12)),
+        Core("m4", 8, 8, Costs(2.15, 4, 3, 0), Costs(1.18, 1.5, 4, 45), Costs(1.25, 2.3, 4, 60, 3), 2, (4, 11)),
+        Core("rv32", 20, 16, Costs(3, 3, 1, 0), Costs(3, 2.5, 3, 20), Costs(3, 5, 3, 30, 2.5), 4, (5, 10)),
+        Core("avr", 4, 4, Costs(60, 10, 20, 0), Costs(22, 9, 26, 110), Costs(22, 13, 26, 150, 7), 14, (35, 60)),
+        Core("any", 8, 8, Costs(3, 4, 2, 0), None, Costs(3, 6, 2, 20, 3.5), 4, (6, 10)),
+    )
+}
+
+
+@dataclass(frozen=True)
+class LayerPlan:
+    method: Method
+    in_assembly: bool
+    bits: int  # of what the kernel takes as one weight
+    outputs: int  # as the kernel counts them
+    tile: int
+    short_sums: bool
+    cycles: float
+
+
+def plan(fixed: FixedModel, core_name: str) -> list[LayerPlan]:
+    core = CORES[core_name]
+    return [min(_choices(fixed, index, core), key=lambda choice: choice.cycles) for index in range(len(fixed.layers))]
+
+
+def estimate_cycles(fixed: FixedModel, core_name: str) -> int:
+    """The mean per inference, roughly and without compiling. `mlptool bench` counts them."""
+    return round(sum(layer.cycles for layer in plan(fixed, core_name))) + 40 + 6 * fixed.layers[-1].outputs
+
+
+def takes_bytes(fixed: FixedModel, index: int) -> bool:
+    return index == 0 and fixed.input_dtype.itemsize == 1
+
+
+def buffer_sizes(fixed: FixedModel) -> tuple[int, int]:
+    """How many sums and how many hidden outputs the forward pass holds at once."""
+    widths = [layer.outputs for layer in fixed.layers]
+    return max(widths), max(widths[:-1], default=0)
+
+
+def list_size(fixed: FixedModel, core_name: str) -> int:
+    """Entries in the one list that all layers share, its end included; 0 if no layer lists its inputs."""
+    sums, hidden = buffer_sizes(fixed)
+    room = min(max((SCRATCH_BYTES - 4 * sums - 2 * hidden) // 8, SHORTEST_LIST), LONGEST_LIST)
+    needs = (
+        1 + (-(-layer.inputs // 2) if chosen.method is Method.SKIP_PAIRS else layer.inputs)
+        for layer, chosen in zip(fixed.layers, plan(fixed, core_name), strict=True)
+        if chosen.method is not Method.DENSE
+    )
+    return min(max(needs, default=0), room)
+
+
+def _choices(fixed: FixedModel, index: int, core: Core) -> list[LayerPlan]:
+    layer, bits = fixed.layers[index], fixed.format.bits
+    largest = largest_sum(layer)
+    short = largest <= SHORT_SUM_LIMIT
+    present = 1 - layer.zero_share
+    one_bit = layer.input_range == (0, 1)
+    clamps = index == 0 and fixed.encoding.clamps
+    tile, speed = core.tile, 1.0
+    if core.name == "avr":
+        tile = 6 if short else 4
+        products = max(bits // 8, 1) * (1 if takes_bytes(fixed, index) else 2)
+        speed = (3 * max(bits // 8, 1) + products * (5 if short else 6)) / core.listed.weight
+
+    def choice(method: Method, costs: Costs, share: float, tile: int, speed: float, packing: int = 1) -> LayerPlan:
+        outputs = -(-layer.outputs // packing)
+        rows = layer.inputs * share * (costs.weight * speed * outputs + costs.row * -(-outputs // tile))
+        listing = layer.inputs * (costs.input + (0 if method is Method.DENSE else share * core.entry))
+        cycles = rows + listing + outputs * costs.output + costs.layer + _activation_cycles(layer, core)
+        in_assembly = core.dense is not None and costs is not core.portable
+        return LayerPlan(method, in_assembly, bits * packing, outputs, tile, short and packing == 1, cycles)
+
+    choices = [choice(Method.DENSE, core.portable, 1, core.portable_tile, 1 + 0.4 * (bits == 4))]
+    if core.dense and not clamps and not (core.name == "m3" and bits == 4):  # that kernel holds only four sums
+        choices.append(choice(Method.DENSE, core.dense, 1, 4 if core.name == "m3" else tile, speed))
+    if core.name == "m4":
+        # Neighbouring pixels are mostly zero together; hidden outputs are not.
+        either = min(1.3 * present, 1 - (1 - present) ** 2) if index == 0 else 1 - (1 - present) ** 2
+        choices.append(choice(Method.SKIP_PAIRS, core.listed, either, tile, speed))
+    else:
+        choices.append(choice(Method.SKIP_ZEROS, core.listed, present, tile, speed))
+    adding = CORES["m3"].listed if core.name == "m4" else core.listed
+    if one_bit and core.name != "avr":  # there, multiplying by one is no slower than extending a sign
+        choices.append(choice(Method.ONES, adding, present, tile, 0.5))
+    if one_bit and bits == 16 and largest <= INT16_MAX and core.dense:
+        choices.append(choice(Method.ONES_PACKED, adding, present, core.tile, 0.7, packing=2))
+    return choices
+
+
+def _activation_cycles(layer: FixedLayer, core: Core) -> float:
+    clamp, table = core.activation
+    return layer.outputs * (clamp * (1 if layer.gains is None else 2) + (0 if layer.table is None else table))

@@ -1,0 +1,58 @@
+/* One layer of a network, as the exporter describes it. Whatever is left out of an initialiser is zero. */
+#ifndef MLP_LAYER_H
+#define MLP_LAYER_H
+
+#include "mlp_support.h"
+
+/* An input that is not zero. The last entry has the offset MLP_LIST_END, and the total of the others' values. */
+typedef struct {
+    int value;
+    unsigned offset; /* of its row of weights, in bytes */
+} mlp_entry_t;
+
+#define MLP_LIST_END (~0u)
+
+/* The interface of every core's kernel: sums = start + inputs x weights.
+ * `inputs` is an array or a list, by the layer's method. `start` is the bias in flash, or null for `sums` itself. */
+typedef void mlp_kernel_t(int32_t *sums, const int32_t *start, const void *weights, const void *inputs);
+
+/* Declares what a model's .S file holds for one layer. */
+#define MLP_IN_ASSEMBLY(layer)                                          \
+    __attribute__((visibility("hidden"))) mlp_kernel_t layer##_kernel; \
+    __attribute__((visibility("hidden"))) extern const int32_t layer##_weights[], layer##_bias[];
+
+typedef struct {
+    int inputs, outputs;
+    int weight_bits;
+    int byte_inputs; /* uint8_t, or else int16_t */
+    int input_limit; /* if not 0, inputs are clamped to plus or minus this */
+
+    int method;
+    int list_size;        /* entries, the end included */
+    int mostly_zeros;     /* whether it pays to test four inputs at once */
+    mlp_kernel_t *kernel; /* null for the portable one */
+    int needs_total;      /* whether the kernel reads the list's total */
+    const void *weights;
+    unsigned row_bytes;
+    const int32_t *bias;
+
+    /* output = table(clamp(((sum >> gain_shift) * gain) >> shift, low, high)) */
+    const int16_t *gains; /* may be null */
+    int gain_shift, shift;
+    int32_t low, high;
+    const int16_t *table; /* its middle entry; may be null */
+    int fraction_bits;
+} mlp_layer_t;
+
+MLP_INLINE int mlp_input(const mlp_layer_t *layer, const void *inputs, int index) {
+    const int value = layer->byte_inputs ? ((const uint8_t *)inputs)[index] : ((const int16_t *)inputs)[index];
+    const int limit = layer->input_limit;
+    if (limit == 1) return value != 0;
+    return !limit ? value : value > limit ? limit : value < -limit ? -limit : value;
+}
+
+MLP_INLINE const void *mlp_skip(const mlp_layer_t *layer, const void *inputs, int count) {
+    return (const uint8_t *)inputs + count * (layer->byte_inputs ? 1 : 2);
+}
+
+#endif

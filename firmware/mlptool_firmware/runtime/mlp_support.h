@@ -1,0 +1,61 @@
+/* What differs between compilers: inlining, unrolling and constants in flash. */
+#ifndef MLP_SUPPORT_H
+#define MLP_SUPPORT_H
+
+#include <stdint.h>
+
+#include "mlp_core.h"
+
+/* Inlining lets the compiler see a layer's sizes as constants and drop the code that it does not need. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define MLP_INLINE static inline __attribute__((always_inline))
+#else
+#define MLP_INLINE static inline
+#endif
+
+#ifdef __GNUC__
+#define MLP_OUT_OF_LINE static __attribute__((noinline))
+#define MLP_RARELY(condition) __builtin_expect(!!(condition), 0)
+/* Hides a value from the optimiser, where what it would make of it is slower. */
+#define MLP_OPAQUE(value) __asm__("" : "+r"(value))
+#else
+#define MLP_OUT_OF_LINE static
+#define MLP_RARELY(condition) (condition)
+#define MLP_OPAQUE(value) (void)0
+#endif
+
+/* Runs `statement` for k = 0 .. count - 1, up to 16, with no loop: -Os unrolls nothing by itself. */
+#define MLP_UNROLL(k, count, statement)       \
+    do {                                      \
+        MLP_FOUR_(k, 0, count, statement)     \
+        MLP_FOUR_(k, 4, count, statement)     \
+        MLP_FOUR_(k, 8, count, statement)     \
+        MLP_FOUR_(k, 12, count, statement)    \
+    } while (0)
+#define MLP_FOUR_(k, first, count, statement) \
+    MLP_ONE_(k, first, count, statement)      \
+    MLP_ONE_(k, first + 1, count, statement)  \
+    MLP_ONE_(k, first + 2, count, statement)  \
+    MLP_ONE_(k, first + 3, count, statement)
+#define MLP_ONE_(k, value, count, statement)  \
+    if (value < (count)) {                    \
+        const int k = value;                  \
+        statement;                            \
+    }
+
+#if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__) /* flash has its own address space */
+#include <avr/pgmspace.h>
+#define MLP_FLASH PROGMEM
+#define MLP_READ_8(address) ((int8_t)pgm_read_byte(address))
+#define MLP_READ_16(address) ((int16_t)pgm_read_word(address))
+#define MLP_READ_32(address) ((int32_t)pgm_read_dword(address))
+#define MLP_READ_FLOAT(address) pgm_read_float(address)
+#else
+#define MLP_FLASH
+#define MLP_READ_8(address) (*(address))
+#define MLP_READ_16(address) (*(address))
+#define MLP_READ_32(address) (*(address))
+#define MLP_READ_FLOAT(address) (*(address))
+#endif
+
+#endif

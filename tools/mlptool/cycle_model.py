@@ -1,0 +1,74 @@
+"""Modelled cycles: the instructions that Unicorn executes, priced from Arm's published timing tables.
+
+The model has no flash wait states and a one-cycle multiplier. On RV32 it counts instructions."""
+
+import re
+from typing import Any
+
+import capstone
+import unicorn
+
+BRANCH_REFILL = {"m0plus": 1, "m3": 2, "m4": 2, "rv32": 0}
+MULTIPLE = re.compile(r"v?(ldm|stm|push|pop)")
+SLOW_ON_BOTH = {"ldrd": 3, "strd": 3, "sdiv": 7, "udiv": 7, "tbb": 2, "tbh": 2}
+SLOW = {"m4": SLOW_ON_BOTH, "m3": SLOW_ON_BOTH | {"mla": 2, "mls": 2, "smull": 4, "umull": 4, "smlal": 5, "umlal": 5}}
+
+
+class CycleClock:
+    def __init__(self, core: str) -> None:
+        self.core = core
+        self.cycles = 0
+        self._next_address = -1
+        self._blocks: dict[tuple[int, int], int] = {}
+        self._refill = BRANCH_REFILL[core]
+        self._decoder = (
+            capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
+            if core == "rv32"
+            else capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
+        )
+
+    def attach(self, cpu: Any, begin: int = 1, end: int = 0) -> None:
+        """Counts the code from `begin` to `end`; by default, all of it."""
+        cpu.hook_add(unicorn.UC_HOOK_BLOCK, self._enter_block, None, begin, end)
+
+    def _enter_block(self, cpu: Any, address: int, size: int, _data: object) -> None:
+        cost = self._blocks.get((address, size))
+        if cost is None:
+            code = self._decoder.disasm_lite(bytes(cpu.mem_read(address, size)), address)
+            cost = self._blocks[address, size] = self._cost([(name, operands) for _, _, name, operands in code])
+        self.cycles += cost if address == self._next_address else cost + self._refill
+        self._next_address = address + size
+
+    def _cost(self, block: list[tuple[str, str]]) -> int:
+        if self.core == "rv32":
+            return len(block)
+        if self.core == "m0plus":
+            return sum(_two_stage(*instruction) for instruction in block)
+        before = [("", ""), *block]
+        return sum(_three_stage(self.core, *now, *last) for now, last in zip(block, before, strict=False))
+
+
+def _registers(operands: str) -> int:
+    return len(operands[operands.index("{") :].split(","))
+
+
+def _two_stage(name: str, operands: str) -> int:
+    if MULTIPLE.match(name):
+        return 1 + _registers(operands) + operands.endswith("pc}")
+    return 2 if name == "bl" or name[:3] in ("ldr", "str") else 1
+
+
+def _three_stage(core: str, name: str, operands: str, last_name: str, last_operands: str) -> int:
+    if MULTIPLE.match(name):
+        return 1 + _registers(operands)
+    for prefix, cycles in SLOW[core].items():
+        if name.startswith(prefix):
+            return cycles
+    if not re.match("v?(ldr|str)", name):
+        return 1
+    # A transfer overlaps the load before it, unless it needs that load for its address.
+    address = re.findall(r"[a-z]+\d*", operands[operands.index("[") : operands.index("]")])
+    if re.match("v?ldr(?!d)", last_name) and last_operands.split(",")[0] not in address:
+        return 1
+    has_index_register = len(address) == 2
+    return 2 if "ldr" in name or has_index_register else 1
