@@ -1,0 +1,123 @@
+"""The board table. A board points at a chip, and a chip at a core and at its family's port in ports/."""
+
+from dataclasses import dataclass
+
+KB = 1024
+MHZ = 1_000_000
+BAUD = 115_200
+
+DEFAULT_BOARD = "virtual-m0"
+MICROPYTHON = "micropython"  # any board that runs it: it has no chip of its own, and so no row
+
+UsbId = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    title: str
+    zig_target: tuple[str, str] | None  # triple and CPU; None where avr-gcc compiles
+
+
+CORES = {
+    core.name: core
+    for core in (
+        Core("m0plus", "Cortex-M0+", ("thumb-freestanding-eabi", "cortex_m0plus")),
+        Core("m3", "Cortex-M3", ("thumb-freestanding-eabi", "cortex_m3")),
+        Core("m4", "Cortex-M4", ("thumb-freestanding-eabi", "cortex_m4")),
+        Core("rv32", "RV32IMC", ("riscv32-freestanding-none", "generic_rv32+m+c")),
+        Core("avr", "AVR", None),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str  # its port is ports/<name>.c
+    flash_origin: int
+    receive_buffer: int  # bytes; a power of two, at most 256
+    test_flash: int  # the most that the serial test program and the port add to a model
+    test_ram: int
+
+
+AVR = Family("avr", 0, 64, 2300, 200)
+NRF5 = Family("nrf5", 0, 256, 2300, 460)
+STM32F4 = Family("stm32f4", 0x0800_0000, 256, 2300, 460)
+VIRTUAL = Family("virtual", 0, 256, 2300, 460)
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str  # as avr-gcc, avrdude and pyOCD spell it
+    core: Core
+    family: Family
+
+
+@dataclass(frozen=True)
+class Bootloader:
+    programmer: str  # avrdude's name for its protocol
+    bauds: tuple[int, ...]  # tried in this order
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    chip: Chip
+    clock_hz: int
+    flash_bytes: int  # what firmware may use
+    ram_bytes: int
+    verified: str
+    usb_ids: tuple[UsbId, ...] = ()
+    bootloader: Bootloader | None = None
+    mbed_ids: tuple[str, ...] = ()  # the four digits by which its debug chip names the board
+    uart_pins: tuple[int, int] | None = None  # TX and RX, where the family leaves the choice to the board
+
+    @property
+    def emulated(self) -> bool:
+        return self.chip.family is VIRTUAL
+
+
+ATMEGA328P = Chip("atmega328p", CORES["avr"], AVR)
+ATMEGA2560 = Chip("atmega2560", CORES["avr"], AVR)
+NRF51822 = Chip("nrf51822", CORES["m0plus"], NRF5)  # a Cortex-M0: the same instructions
+NRF52833 = Chip("nrf52833", CORES["m4"], NRF5)
+STM32F401 = Chip("stm32f401retx", CORES["m4"], STM32F4)
+STM32F411 = Chip("stm32f411retx", CORES["m4"], STM32F4)
+STM32F446 = Chip("stm32f446retx", CORES["m4"], STM32F4)
+VIRTUAL_M0 = Chip("virtual", CORES["m0plus"], VIRTUAL)
+VIRTUAL_M4 = Chip("virtual", CORES["m4"], VIRTUAL)
+
+UNO = ((0x2341, 0x0043), (0x2341, 0x0001), (0x2A03, 0x0043), (0x2341, 0x0243), (0x2341, 0x006A))
+MEGA = ((0x2341, 0x0010), (0x2341, 0x0042), (0x2A03, 0x0010), (0x2A03, 0x0042), (0x2341, 0x0210), (0x2341, 0x0242))
+DAPLINK = ((0x0D28, 0x0204),)
+ST_LINK = ((0x0483, 0x374B), (0x0483, 0x3752))
+# Nanos and clones carry these general-purpose bridges, and so do modems and 3D printers: they identify nothing.
+USB_BRIDGES = {(0x0403, 0x6001): "FT232", (0x1A86, 0x7523): "CH340", (0x10C4, 0xEA60): "CP210x"}
+MICROPYTHON_VENDOR = 0xF055
+MICROPYTHON_IDS = ((0x2E8A, 0x0005), (0x303A, 0x4001))  # RP2, and ESP32 with native USB
+
+OPTIBOOT = Bootloader("arduino", (115_200,))
+EITHER_NANO = Bootloader("arduino", (115_200, 57_600))
+WIRING = Bootloader("wiring", (115_200,))
+
+_SIMAVR = "emulated: avrdude, bootloader and test in simavr"
+_QEMU = "emulated: test on QEMU; start-up registers checked"
+_UNICORN = "is an emulator (Unicorn)"
+
+# fmt: off
+BOARDS = {board.name: board for board in (
+    Board("virtual-m0", VIRTUAL_M0, 48 * MHZ, 16384 * KB, 256 * KB, _UNICORN),
+    Board("virtual-m4", VIRTUAL_M4, 80 * MHZ, 16384 * KB, 256 * KB, _UNICORN),
+    Board("uno", ATMEGA328P, 16 * MHZ, 32256, 2 * KB, _SIMAVR, UNO, OPTIBOOT),
+    Board("nano", ATMEGA328P, 16 * MHZ, 30720, 2 * KB, _SIMAVR, (), EITHER_NANO),
+    # The kernels read weights with LPM, which reaches the first 64 kB of the Mega's 256.
+    Board("mega", ATMEGA2560, 16 * MHZ, 64 * KB, 8 * KB, _SIMAVR, MEGA, WIRING),
+    Board("microbit", NRF51822, 16 * MHZ, 256 * KB, 16 * KB, _QEMU, DAPLINK,
+          mbed_ids=("9900", "9901"), uart_pins=(24, 25)),
+    Board("microbit-v2", NRF52833, 64 * MHZ, 512 * KB, 128 * KB, "links; start-up registers checked", DAPLINK,
+          mbed_ids=("9903", "9904", "9905", "9906"), uart_pins=(6, 32 + 8)),
+    Board("nucleo-f401re", STM32F401, 84 * MHZ, 512 * KB, 96 * KB, _QEMU, ST_LINK, mbed_ids=("0720",)),
+    Board("nucleo-f411re", STM32F411, 84 * MHZ, 512 * KB, 128 * KB, _QEMU, ST_LINK, mbed_ids=("0740",)),
+    Board("nucleo-f446re", STM32F446, 84 * MHZ, 512 * KB, 128 * KB, _QEMU, ST_LINK, mbed_ids=("0777",)),
+)}
+# fmt: on

@@ -1,0 +1,50 @@
+# Runs the C runtime on a Cortex-M. The export holds it, compiled with the model, in one file for each kind of core.
+import sys
+
+import micropython
+from mlp_runtime import read
+
+
+@micropython.asm_thumb
+def run(r0, r1, r2):
+    add(r2, 1)
+    data(2, 0x4790)  # blx r2, which the assembler lacks
+
+
+@micropython.asm_thumb
+def peek(r0):
+    ldr(r0, [r0, 0])
+
+
+@micropython.asm_thumb
+def flush(r0, r1, r2):
+    # Cleans r1 bytes at r0 from the data cache, then empties the instruction cache. r2 points at their registers.
+    label(line)
+    str(r0, [r2, 24])
+    add(r0, 32)
+    sub(r1, 32)
+    bgt(line)
+    data(2, 0xF3BF, 0x8F4F)  # dsb
+    str(r0, [r2, 0])
+    data(2, 0xF3BF, 0x8F4F, 0xF3BF, 0x8F6F)  # dsb, isb
+
+
+def cores():
+    # Those whose code this one can run, the best first.
+    if sys.platform == "linux":  # an application processor: these registers are not there
+        return ()
+    if peek(0xE000ED00) >> 16 & 15 != 15:  # CPUID: a baseline core
+        return ("m0plus",)
+    return ("m4", "m3", "m0plus")[peek(0xE000ED6C) >> 4 & 15 < 3 :]  # ID_ISAR3: the DSP instructions
+
+
+def load(stem, files, layers, scores):
+    for core in cores():
+        try:
+            image = read(stem + "." + core, *files[core])[0]
+        except (KeyError, OSError):  # not exported, or not copied
+            continue
+        if peek(0xE000ED14) >> 16 & 3:  # CCR: a Cortex-M7 with its caches on
+            flush(image, 2 * len(image) + 32, 0xE000EF50)
+        return image
+    return None

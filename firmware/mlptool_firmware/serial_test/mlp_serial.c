@@ -1,0 +1,225 @@
+/* Lines are parsed as they arrive, straight into the model's input, so no buffer ever holds a line.
+ * Nothing here divides: a Cortex-M0 would need a support library for that. */
+#include "mlp_serial.h"
+
+#include "mlp_serial_model.h"
+
+#define PROTOCOL_VERSION 1
+#define CRC_START 0xFFFFFFFFu
+#define CHECKSUM_DIGITS 8
+#define LARGEST_NUMBER 1000000 /* above any input and any count of inputs */
+
+enum fault { NO_FAULT, BAD_CHECKSUM, BAD_COMMAND, BAD_NUMBER, BAD_COUNT };
+enum part { NOTHING, COMMAND, NUMBERS, COMPLETE };
+
+static const char *board;
+static uint16_t buffer_bytes;
+static mlp_serial_input_t inputs[MLP_SERIAL_INPUTS];
+static int16_t scores[MLP_SERIAL_OUTPUTS];
+static uint32_t reply_crc;
+
+/* The line that is arriving. */
+static struct {
+    uint8_t part, fault, is_run;
+    const char *command; /* what is left to match of its first word */
+    uint32_t crc, count;
+    char prefix; /* of the number that is arriving: '-', 'z' or 0 */
+    uint8_t has_digits;
+    int32_t number;
+    uint8_t has_checksum, checksum_digits;
+    uint32_t checksum;
+} line;
+
+static uint32_t crc_add(uint32_t crc, uint8_t byte) {
+    crc ^= byte;
+    for (uint8_t bit = 0; bit < 8; bit++) crc = crc & 1 ? crc >> 1 ^ 0xEDB88320u : crc >> 1;
+    return crc;
+}
+
+static void refuse(enum fault fault) {
+    if (line.fault == NO_FAULT) line.fault = (uint8_t)fault;
+}
+
+static void store(int32_t value) {
+    if (line.count == MLP_SERIAL_INPUTS) {
+        refuse(BAD_COUNT);
+    } else if ((inputs[line.count++] = (mlp_serial_input_t)value) != value) {
+        refuse(BAD_NUMBER);
+    }
+}
+
+static void end_word(void) {
+    if (line.part == COMMAND && *line.command) refuse(BAD_COMMAND);
+    if (line.prefix && !line.has_digits) refuse(BAD_NUMBER);
+    if (line.has_digits && line.is_run) {
+        if (line.prefix != 'z') store(line.prefix ? -line.number : line.number);
+        while (line.prefix == 'z' && line.number-- && line.fault == NO_FAULT) store(0);
+    }
+    line.part = NUMBERS;
+    line.prefix = 0;
+    line.has_digits = 0;
+    line.number = 0;
+}
+
+static void begin_line(uint8_t first) {
+    line.part = COMMAND;
+    line.fault = NO_FAULT;
+    line.is_run = first == 'r';
+    line.command = line.is_run ? "run" : "hello";
+    line.crc = CRC_START;
+    line.count = 0;
+    line.has_checksum = 0;
+    line.checksum_digits = 0;
+}
+
+static void take_checksum_digit(uint8_t byte) {
+    const uint8_t digit = (uint8_t)(byte - '0'), letter = (uint8_t)((byte | 0x20) - 'a');
+    if ((digit > 9 && letter > 5) || line.checksum_digits >= CHECKSUM_DIGITS) {
+        line.checksum_digits = CHECKSUM_DIGITS + 1;
+    } else {
+        line.checksum = line.checksum << 4 | (uint8_t)(digit > 9 ? letter + 10 : digit);
+        line.checksum_digits++;
+    }
+}
+
+static void take_text(uint8_t byte) {
+    line.crc = crc_add(line.crc, byte);
+    if (byte == ' ' || byte == ',') {
+        end_word();
+    } else if (line.part == COMMAND) {
+        if (!*line.command || (uint8_t)*line.command++ != byte) refuse(BAD_COMMAND);
+    } else if (byte >= '0' && byte <= '9' && line.number <= LARGEST_NUMBER) {
+        line.number = line.number * 10 + (byte - '0');
+        line.has_digits = 1;
+    } else if ((byte == '-' || byte == 'z') && !line.prefix && !line.has_digits) {
+        line.prefix = (char)byte;
+    } else {
+        refuse(BAD_NUMBER);
+    }
+}
+
+static void end_line(void) {
+    end_word();
+    if (line.is_run && line.count != MLP_SERIAL_INPUTS) refuse(BAD_COUNT);
+    /* A damaged line explains any other fault. */
+    if (line.has_checksum && (line.checksum_digits != CHECKSUM_DIGITS || line.checksum != ~line.crc)) {
+        line.fault = BAD_CHECKSUM;
+    }
+    line.part = COMPLETE;
+}
+
+/* Takes what has arrived, up to the end of one line. */
+static void receive(void) {
+    int next;
+    while (line.part != COMPLETE && (next = mlp_port_read()) >= 0) {
+        const uint8_t byte = (uint8_t)next;
+        if (byte == '\n' || byte == '\r') {
+            if (line.part != NOTHING) end_line();
+            continue;
+        }
+        if (line.part == NOTHING) begin_line(byte);
+        if (line.has_checksum) {
+            take_checksum_digit(byte);
+        } else if (byte == '*') {
+            line.has_checksum = 1;
+        } else {
+            take_text(byte);
+        }
+    }
+}
+
+/* The next line is read while this reply goes out, which keeps both wires busy. */
+static void put(char character) {
+    mlp_port_write((uint8_t)character);
+    reply_crc = crc_add(reply_crc, (uint8_t)character);
+    receive();
+}
+
+static void put_text(const char *text) {
+    while (*text) put(*text++);
+}
+
+static void put_hex(uint32_t value) {
+    for (uint8_t left = 8; left; left--, value <<= 4) {
+        const uint8_t digit = (uint8_t)(value >> 28);
+        put((char)(digit < 10 ? '0' + digit : 'A' - 10 + digit));
+    }
+}
+
+static void put_number(int32_t value) {
+    static const uint32_t powers[] = {1000000000, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10};
+    uint32_t rest = value < 0 ? 0u - (uint32_t)value : (uint32_t)value;
+    const uint32_t whole = rest;
+    put_text(value < 0 ? " -" : " ");
+    for (uint8_t place = 0; place < sizeof powers / sizeof *powers; place++) {
+        char digit = '0';
+        for (; rest >= powers[place]; digit++) rest -= powers[place];
+        if (whole >= powers[place]) put(digit);
+    }
+    put((char)('0' + rest));
+}
+
+static void begin_reply(const char *word, uint32_t tag) {
+    reply_crc = CRC_START;
+    put_text(word);
+    put_hex(tag);
+}
+
+static void end_reply(void) {
+    const uint32_t checksum = ~reply_crc;
+    put('*');
+    put_hex(checksum);
+    put_text("\r\n");
+}
+
+static void greet(uint32_t tag) {
+    begin_reply("mlptool ", tag);
+    put_number(PROTOCOL_VERSION);
+    put(' ');
+    put_hex(MLP_SERIAL_HASH);
+    put_number(MLP_SERIAL_INPUTS);
+    put_number(MLP_SERIAL_OUTPUTS);
+    put_number(buffer_bytes);
+    put(' ');
+    put_text(board);
+    end_reply();
+}
+
+static void answer(uint32_t tag) {
+    const uint32_t start = mlp_port_microseconds();
+    const int best = MLP_SERIAL_PREDICT(inputs, scores);
+    const uint32_t elapsed = mlp_port_microseconds() - start;
+    begin_reply("ok ", tag);
+    put_number((int32_t)(elapsed & INT32_MAX));
+    put_number(best);
+    for (const int16_t *score = scores; score != scores + MLP_SERIAL_OUTPUTS; score++) put_number(*score);
+    end_reply();
+}
+
+static void complain(uint32_t tag, uint8_t fault) {
+    static const char *const causes[] = {"", " checksum", " command", " number", " count"};
+    begin_reply("error ", tag);
+    put_text(causes[fault]);
+    end_reply();
+}
+
+void mlp_serial_start(const char *board_name, uint16_t receive_buffer) {
+    board = board_name;
+    buffer_bytes = receive_buffer;
+    put_text("\r\n"); /* ends whatever noise the reset made */
+    greet(0);
+}
+
+void mlp_serial_poll(void) {
+    for (receive(); line.part == COMPLETE;) {
+        const uint32_t tag = ~line.crc;
+        line.part = NOTHING;
+        if (line.fault != NO_FAULT) {
+            complain(tag, line.fault);
+        } else if (line.is_run) {
+            answer(tag);
+        } else {
+            greet(tag);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+"""Real avrdude and real bootloaders, and the exported library under Arduino's own builder, all in simavr."""
+
+import json
+import subprocess
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from intelhex import IntelHex
+
+from mlptool.devices import UsbPort
+from mlptool.link import Link
+from mlptool.upload import avrdude
+from mlptool_export.folder import export
+from mlptool_firmware.boards import BOARDS
+from support.board_jobs import random_fixed, random_inputs, refusal, succeed
+from support.emulators import MEGA, OLD_NANO, OPTIBOOT, simavr
+
+
+@pytest.mark.parametrize(
+    ("board", "bootloader", "usb_id"),
+    [
+        ("uno", OPTIBOOT, (0x2341, 0x0043)),
+        ("nano", OPTIBOOT, None),
+        ("nano", OLD_NANO, None),
+        ("mega", MEGA, (0x2341, 0x0042)),
+    ],
+)
+def test_flash_and_test_through_a_bootloader(digits, plugged_in, board, bootloader, usb_id):
+    with simavr(digits, bootloader) as port:
+        plugged_in["ports"] = [UsbPort(port, usb_id or (0x1A86, 0x7523))]
+        succeed(digits, "flash", "--board", board, *([] if usb_id else ["--port", port]))
+        result = succeed(digits, "test", "--limit", 40)
+    assert (result["samples"], result["mismatches"], result["retries"], result["board"]) == (40, 0, 0, board)
+    assert 1000 < result["mean_microseconds"] < 20_000
+
+
+def test_another_chip_is_not_written(digits, monkeypatch):
+    monkeypatch.setitem(BOARDS, "mega", replace(BOARDS["mega"], bootloader=BOARDS["uno"].bootloader))
+    with simavr(digits, OPTIBOOT) as port:
+        assert "is not an atmega2560" in refusal(digits, "flash", "--board", "mega", "--port", port)
+
+
+def test_a_write_that_reads_back_wrong_is_noticed(digits, monkeypatch):
+    """Real avrdude is made to verify the image against flash that it has not written."""
+    run = avrdude._run
+    monkeypatch.setattr(avrdude, "_run", lambda words, folder: run([w.replace(":w:", ":v:") for w in words], folder))
+    with simavr(digits, OPTIBOOT) as port:
+        assert "read back wrong" in refusal(digits, "flash", "--board", "uno", "--port", port)
+
+
+def build_sketch(folder, sketch):
+    """From the zip file, as the IDE would install it."""
+    with zipfile.ZipFile(folder / "build" / "model.zip") as archive:
+        archive.extractall(folder / "libraries")
+    output = folder / f"{sketch}-build"
+    output.mkdir()
+    places = [
+        "-hardware",
+        "/usr/share/arduino/hardware",
+        "-hardware",
+        "/usr/share/arduino-builder",
+        "-tools",
+        "/usr/bin",
+    ]
+    options = ["-fqbn", "arduino:avr:uno", "-prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"]
+    source = folder / "libraries" / "model" / "examples" / sketch / f"{sketch}.ino"
+    subprocess.run(
+        ["arduino-builder", *places, *options, "-libraries", folder / "libraries", "-build-path", output, source],
+        check=True,
+    )
+    (output / "sketch.bin").write_bytes(IntelHex(str(output / f"{sketch}.ino.hex")).tobinstr())
+    return output / "sketch.bin"
+
+
+def test_the_library_builds_and_its_test_sketch_passes(exported):
+    folder = exported("--target", "arduino")
+    assert json.loads((folder / "build" / "model" / "library.json").read_text())["name"] == "model"
+    assert build_sketch(folder, "Minimal").stat().st_size > 4000
+    with simavr(folder, OPTIBOOT, build_sketch(folder, "SerialTest")) as port:
+        result = succeed(folder, "test", "--port", port, "--limit", 40)
+    assert (result["mismatches"], result["retries"], result["board"]) == (0, 0, "arduino")
+    succeed(folder, "flash")
+
+
+def test_784_byte_samples_lose_nothing_in_a_64_byte_buffer(tmp_path):
+    fixed = random_fixed((784, 16, 10), "q7")
+    export(fixed, tmp_path / "build", target="arduino")
+    inputs = random_inputs(fixed, 3)
+    with simavr(tmp_path, OPTIBOOT, build_sketch(tmp_path, "SerialTest")) as port, Link(port, fixed) as link:
+        assert np.array_equal([reply.scores for reply in link.run(inputs)], fixed.run(inputs))
+    assert link.retries == 0

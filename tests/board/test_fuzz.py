@@ -1,0 +1,33 @@
+import subprocess
+from pathlib import Path
+
+from mlptool import protocol
+from mlptool_export.folder import export
+from mlptool_export.serial_test import serial_test_files
+from support.board_jobs import random_fixed
+
+SEEDS = ("hello 5", "run 1 2 3 4 5", "run -32768 z3 32767", "run z99999999999")
+
+
+def test_the_parser_survives_fuzzing_under_sanitizers(tmp_path):
+    export(random_fixed((5, 3, 2), inputs="whole"), tmp_path)
+    for name, text in serial_test_files("model").items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "corpus").mkdir()
+    for number, text in enumerate(SEEDS):
+        (tmp_path / "corpus" / str(number)).write_bytes(protocol.request(text).line)
+    flags = [
+        "-std=c99",
+        "-O1",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-fsanitize=fuzzer,address,undefined",
+        "-fno-sanitize-recover",
+    ]
+    sources = [Path(__file__).with_name("fuzz_serial.c"), *tmp_path.glob("*.c")]
+    subprocess.run(["clang", *flags, "-I.", *sources, "-o", "fuzz"], cwd=tmp_path, check=True)
+    command = ["./fuzz", "-seed=1", "-runs=20000", "-max_len=120", "-timeout=10", "corpus"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "Done 20000 runs" in done.stderr

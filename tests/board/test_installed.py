@@ -1,0 +1,65 @@
+"""The product as users install it, outside the checkout. Only its dependencies come from this environment."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+ALONE = ["--no-deps", "--no-build-isolation", "--no-index"]
+PACKAGES = ("trainer/mlptool_trainer", "export/mlptool_export", "firmware/mlptool_firmware", "tools/mlptool")
+
+
+@pytest.fixture
+def repository(request, tmp_path):
+    """The working tree, committed afresh, so that .gitignore has its say."""
+    folder = tmp_path / "repository"
+    shutil.copytree(
+        request.config.rootpath, folder, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
+    )
+    git = [
+        "git",
+        "-C",
+        folder,
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
+        subprocess.run([*git, *words], check=True)
+    return folder
+
+
+def demo_from(source, folder):
+    site = folder / "site"
+    subprocess.run([*PIP, "install", *ALONE, "--target", site, source], check=True)
+
+    def run(*words):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.run(words, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    assert run(sys.executable, "-c", "import mlptool_firmware as it; print(it.ROOT)").startswith(str(site))
+    result = json.loads(run(site / "bin" / "mlptool", "demo", "--json"))
+    assert result["mismatches"] == 0
+    assert result["accuracy"] >= 0.97
+
+
+def test_the_wheel_holds_every_file_and_runs_the_demo(repository, tmp_path):
+    subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", tmp_path, repository], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = set(archive.namelist())
+    for package in (repository / name for name in PACKAGES):
+        assert {path.relative_to(package.parent).as_posix() for path in package.rglob("*") if path.is_file()} <= packed
+    demo_from(wheel, tmp_path)
+
+
+def test_installed_from_a_git_url_it_runs_the_demo(repository, tmp_path):
+    demo_from(f"git+{repository.as_uri()}", tmp_path)

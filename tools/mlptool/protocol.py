@@ -1,0 +1,91 @@
+"""The lines of the serial protocol (docs/protocol.md), without any input or output."""
+
+import re
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from mlptool_trainer.arrays import Array
+
+VERSION = 1
+UNASKED = 0  # the tag of the greeting that a board sends when it starts
+
+_ZEROS = re.compile(r"(?: 0){2,}")
+# Searched for, not matched: noise from a reset may share the line.
+_REPLY = re.compile(rb"((mlptool|ok|error) ([0-9A-F]{8}) ([ -)+-~]*))\*([0-9A-F]{8})\r*$")
+_GREETING = re.compile(r"(\d+) ([0-9A-F]{8}) (\d+) (\d+) (\d+) (.*)")
+
+
+@dataclass(frozen=True)
+class Request:
+    line: bytes
+    tag: int  # its checksum, which the reply repeats
+
+
+@dataclass(frozen=True)
+class Greeting:
+    tag: int
+    version: int
+    model_hash: int
+    inputs: int
+    outputs: int
+    receive_buffer: int
+    board_name: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    tag: int
+    microseconds: int
+    best: int
+    scores: Array
+
+
+@dataclass(frozen=True)
+class Refusal:
+    tag: int
+    cause: str
+
+
+Message = Greeting | Answer | Refusal
+
+
+def request(text: str) -> Request:
+    body = text.encode("ascii")
+    checksum = zlib.crc32(body)
+    return Request(b"%s*%08X\n" % (body, checksum), checksum)
+
+
+def hello(number: int) -> Request:
+    """The number makes the tag differ from that of any earlier hello."""
+    return request(f"hello {number}")
+
+
+def run(sample: Array) -> Request:
+    text = "run " + " ".join(map(str, sample.tolist()))
+    return request(_ZEROS.sub(lambda zeros: f" z{len(zeros[0]) // 2}", text))
+
+
+def parse(line: bytes) -> Message | None:
+    """None for a line that is damaged or not of this protocol."""
+    match = _REPLY.search(line)
+    if not match or zlib.crc32(match[1]) != int(match[5], 16):
+        return None
+    tag, rest = int(match[3], 16), match[4].decode("ascii")
+    if match[2] == b"error":
+        return Refusal(tag, rest)
+    if match[2] == b"mlptool":
+        if not (words := _GREETING.fullmatch(rest)):
+            return None
+        return Greeting(tag, int(words[1]), int(words[2], 16), int(words[3]), int(words[4]), int(words[5]), words[6])
+    try:
+        microseconds, best, *scores = map(int, rest.split())
+        return Answer(tag, microseconds, best, np.array(scores, dtype=np.int16))
+    except (ValueError, OverflowError):
+        return None
+
+
+def resembles_reply(line: bytes) -> bool:
+    """True for a reply even after one of its bytes is lost or changed."""
+    return bool(re.search(rb"^(ok|error) |\*[0-9A-F]{8}", line))

@@ -1,0 +1,1 @@
+"""The ways to put firmware or files on a board."""

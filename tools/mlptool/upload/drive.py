@@ -1,0 +1,49 @@
+"""Copying an image to a debug chip's USB drive. The chip then remounts the drive, with FAIL.TXT if it failed."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mlptool_trainer.errors import MlptoolError
+
+REMOUNT_SECONDS = 8.0  # then the handshake decides: not every system mounts the drive again
+
+
+def write(image: Path, drive: Path) -> None:
+    copy = drive / f"mlptool{image.suffix}"
+    old_failure = _failure(drive)
+    try:
+        with copy.open("wb") as file:
+            file.write(image.read_bytes())
+            file.flush()
+            with suppress(OSError):  # the chip may take the drive away as soon as it has the last byte
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise MlptoolError(
+            f"Cannot write to {drive}: {error.strerror}. Unplug the board and plug it in again."
+        ) from error
+
+    give_up = time.monotonic() + REMOUNT_SECONDS
+    while time.monotonic() < give_up:
+        remounted = _remounted(drive, copy)
+        failure = _failure(drive)
+        if failure is not None and (remounted or failure != old_failure):
+            raise MlptoolError(f"The board refused the image. Its FAIL.TXT says: {failure}")
+        if remounted:
+            return
+        time.sleep(0.1)
+
+
+def _remounted(drive: Path, copy: Path) -> bool:
+    try:
+        return any(drive.iterdir()) and not copy.exists()
+    except OSError:
+        return False
+
+
+def _failure(drive: Path) -> str | None:
+    try:
+        return " ".join((drive / "FAIL.TXT").read_text(encoding="latin-1").split())
+    except OSError:
+        return None

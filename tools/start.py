@@ -1,0 +1,102 @@
+"""Sets up what is needed in .venv, then runs the demo or all the checks. Uses only the standard library.
+
+python tools/start.py demo
+python tools/start.py test [pytest's arguments]
+"""
+
+from __future__ import annotations  # so that an older Python gets as far as the message
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+OLDEST_PYTHON = (3, 10)
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+MICROPYTHON = VENV / "micropython"
+
+DEBIAN_PACKAGES = (
+    *("git", "gcc", "g++", "make", "cmake", "clang", "libclang-rt-dev"),
+    *("gcc-arm-none-eabi", "libnewlib-arm-none-eabi", "gcc-riscv64-unknown-elf", "qemu-system-arm"),
+    *("gcc-avr", "avr-libc", "avrdude", "simavr", "libsimavr-dev", "libelf-dev", "arduino-builder", "arduino-core-avr"),
+    *("firmware-microbit-micropython", "chromium", "chromium-driver"),
+)
+CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+
+
+def run(*command: str | Path, **environment: str) -> None:
+    status = subprocess.run(command, cwd=ROOT, env=os.environ | environment, check=False).returncode
+    if status:
+        sys.exit(status)
+
+
+def tell(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def install_debian_packages(packages: tuple[str, ...]) -> None:
+    if not shutil.which("apt-get"):
+        sys.exit(f"This needs Debian or Ubuntu (WSL or a container will do), for the packages {' '.join(packages)}.")
+    listing = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"]
+    present = subprocess.run(listing, capture_output=True, text=True, check=False).stdout.splitlines()
+    if missing := [name for name in packages if f"{name} installed" not in present]:
+        tell(f"Installing system packages: {' '.join(missing)}")
+        as_root = [] if hasattr(os, "geteuid") and os.geteuid() == 0 else ["sudo"]
+        apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        run(*apt, "update")
+        run(*apt, "install", "--yes", "--no-install-recommends", *missing)
+
+
+def make_venv() -> None:
+    if shutil.which("pip", path=PROGRAMS):
+        return
+    command = [sys.executable, "-m", "venv", str(VENV)]
+    if subprocess.run(command, capture_output=True, check=False).returncode:
+        if shutil.which("apt-get"):  # Debian ships Python without the part that puts pip into an environment
+            install_debian_packages((f"python3.{sys.version_info.minor}-venv",))
+        run(*command)
+
+
+def install_project(extra: str) -> None:
+    make_venv()
+    stamp = VENV / f"installed-{extra}"
+    wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if not stamp.exists() or stamp.read_text() != wanted:
+        tell(f"Installing mlptool and what it needs into {VENV}. This happens once.")
+        run(PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", f".[{extra}]")
+        stamp.write_text(wanted)
+
+
+def demo(arguments: list[str]) -> None:
+    install_project("all")
+    run(PROGRAMS / "python", "-m", "mlptool", "demo", *arguments)
+    activate = PROGRAMS / "activate"
+    tell(f"To get the mlptool command in this shell: {activate if os.name == 'nt' else f'. {activate}'}")
+
+
+def test(arguments: list[str]) -> None:
+    install_debian_packages(DEBIAN_PACKAGES)
+    install_project("dev")
+    if not (MICROPYTHON / "bin" / "micropython").exists():
+        tell("Installing MicroPython from conda-forge.")
+        run(PROGRAMS / "python", ROOT / "tools" / "get_micropython.py", MICROPYTHON)
+    # Only that one program goes on the path: its conda folder holds others that would hide the system's.
+    (PROGRAMS / "micropython").unlink(missing_ok=True)
+    (PROGRAMS / "micropython").symlink_to(MICROPYTHON / "bin" / "micropython")
+    for program, *options in (*CHECKS, ("pytest", "-n", "auto", *arguments)):
+        tell(f"$ {' '.join([program, *options])}")
+        run(PROGRAMS / program, *options, PATH=f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
+
+
+if __name__ == "__main__":
+    if sys.version_info[:2] < OLDEST_PYTHON:
+        sys.exit("mlptool needs Python {}.{} or newer.".format(*OLDEST_PYTHON))
+    jobs = {"demo": demo, "test": test}
+    if len(sys.argv) < 2 or sys.argv[1] not in jobs:
+        tell("Usage: python tools/start.py demo|test")
+        sys.exit(2)
+    jobs[sys.argv[1]](sys.argv[2:])
