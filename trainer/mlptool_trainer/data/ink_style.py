@@ -108,7 +108,7 @@ def _measures(inks: Array) -> tuple[Array, Array, Array, Array, Array]:
 
 def _slant(inks: Array) -> Array:
     """How far the ink moves to the right for each row down."""
-    rows, columns = np.indices(inks.shape[-2:], np.float32)
+    rows, columns = np.ix_(*(np.arange(side, dtype=np.float32) for side in inks.shape[-2:]))
 
     def mean(values: Array) -> Array:
         return np.asarray((inks * values).sum(axis=(-2, -1)) / inks.sum(axis=(-2, -1)))

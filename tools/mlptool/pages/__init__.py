@@ -1,0 +1,1 @@
+"""What mlptool shows in a browser: the drawing pad and the report."""

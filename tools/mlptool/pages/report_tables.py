@@ -1,0 +1,77 @@
+"""The report's tables on the layers' integers and on the boards."""
+
+import math
+from dataclasses import dataclass
+
+from mlptool.capacity import fits, needs
+from mlptool_export.comparison import LAYER_SAMPLES, layer_errors
+from mlptool_export.error_bound import error_bound
+from mlptool_export.fixed import FixedModel
+from mlptool_export.plan import estimate_cycles
+from mlptool_firmware.boards import BOARDS
+from mlptool_trainer.arrays import Array
+
+
+@dataclass(frozen=True)
+class Table:
+    key: str
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    remark: str
+
+
+def percent(share: float) -> str:
+    """With two digits, however small."""
+    return f"{share:.{min(max(-1 - math.floor(math.log10(share)), 0), 6) if share else 0}%}"
+
+
+def layer_table(fixed: FixedModel, x: Array, span: float) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            f"{layer.inputs} \u2192 {layer.outputs}",
+            percent(error),
+            layer.activation,
+            f"{fixed.format.bits} bits, scale per {'layer' if layer.gains is None else 'neuron'}",
+            f"{layer.step:.3g}",
+            " to ".join(f"{end * layer.step:,.5g}" for end in layer.output_range),
+        )
+        for layer, error in zip(fixed.layers, layer_errors(fixed, x), strict=True)
+    ]
+    bound = error_bound(fixed)
+    proven = (
+        f"No bound is proven, as {bound.obstacle}."
+        if bound.value is None
+        else f"For inputs in the model's range, the outputs' error is provably under {percent(bound.value / span)}."
+    )
+    inputs = f"{fixed.input_dtype.name}, {'as they are' if fixed.encoding.is_raw else 'from the encode function'}"
+    return Table(
+        "layers",
+        f"Layers in {fixed.format.name.upper()}",
+        ("layer", "worst error", "activation", "weights", "output step", "output range"),
+        rows,
+        f"Inputs are {inputs}; outputs have 16 bits and sums 32. Errors are against float, as a share of the span of "
+        f"the layer's outputs, over {min(len(x), LAYER_SAMPLES):,} samples. {proven}",
+    )
+
+
+def board_table(fixed: FixedModel) -> Table:
+    rows: list[tuple[str, ...]] = []
+    for board in BOARDS.values():
+        flash, ram = needs(fixed, board)
+        microseconds = 1e6 * estimate_cycles(fixed, board.chip.core.name) / board.clock_hz
+        time = f"{microseconds:,.0f} \u00b5s" if microseconds < 1000 else f"{microseconds / 1000:,.1f} ms"
+        fit = ("yes", time) if fits(fixed, board) else ("no", "")
+        rows.append((board.name, *fit, _use(flash, board.flash_bytes), _use(ram, board.ram_bytes)))
+    return Table(
+        "boards",
+        "Boards",
+        ("board", "fits", "time", "flash, KiB", "RAM, KiB"),
+        rows,
+        "Estimated without compiling, not measured on hardware; mlptool bench counts the cycles. Time is for a "
+        "typical input. Flash and RAM include the test firmware and the stack.",
+    )
+
+
+def _use(needed: int, available: int) -> str:
+    return f"{needed / 1024:,.1f} of {available / 1024:,.6g}"
