@@ -14,7 +14,8 @@ def problem(activations, objective, bias=True):
     random = np.random.default_rng(1)
     network = Network((4, 5, 4, 3), activations, objective, bias, np.float64)
     network.parameters[:] = random.normal(0, 0.7, network.parameters.shape)
-    network.weights[-1] *= 0.3  # outputs near zero, where no activation is flat throughout
+    network.weights[-1] *= 0.3
+    network.weights[-1][:, -1] = 0.2  # outputs where no activation is flat
     inputs = network.inputs(6)
     inputs[:, :-1] = random.normal(size=(6, 4))
     return network, inputs, random.dirichlet(np.ones(3), 6).T

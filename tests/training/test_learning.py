@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+import mlptool
 from mlptool_trainer.activations import TRAINABLE
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.settings import METHODS
@@ -42,8 +43,10 @@ def test_each_method_learns_classes_and_values_with_its_defaults(method):
 
 @pytest.mark.parametrize("last", ["identity", "same"])
 @pytest.mark.parametrize("name", TRAINABLE)
-def test_each_activation_learns(name, last):
+def test_each_activation_learns_and_quantizes(name, last):
     model = on_digits(activation=name, output_activation=last, epochs=60)
+    fixed, x = mlptool.quantize(model), digits()[1].x
+    assert np.mean(fixed.run(fixed.encode(x)).argmax(axis=1) == model.predict(x)) > 0.99
     assert score(model, digits()[1]) > (0.8 if name == "threshold" else 0.9)
 
 

@@ -90,3 +90,12 @@ def test_ctrl_c_saves_the_model_so_far():
         said = process.communicate(timeout=60)[0]
     assert process.returncode == 0 and "interrupted" in said
     assert score(load(MODEL), digits()[1]) > 0.9
+
+
+def test_the_rows_of_a_window_share_their_ranges():
+    readings = np.random.default_rng(0).normal(size=(400, 2)) * [1, 100]
+    write_table("log.csv", np.column_stack([readings, np.arange(400) // 50 % 2]))
+    facts("train", "log.csv", "--window", 5, "--epochs", 1)
+    model = load(MODEL)
+    for values in model.input_high, model.input_scale:
+        assert np.array_equal(values, np.tile(values[:2], 5)) and values[0] != values[1]

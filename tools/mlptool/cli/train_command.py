@@ -13,6 +13,7 @@ from mlptool.cli.terminal import Terminal, json_option
 from mlptool.cli.training_options import training_options
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.pixels import resized
 from mlptool_trainer.data.reading import read_for_model, read_like, read_training_data
 from mlptool_trainer.data.split import split
 from mlptool_trainer.held_out import save_held_out
@@ -23,6 +24,7 @@ from mlptool_trainer.settings import PRESETS
 from mlptool_trainer.training import chosen_options, train_on
 
 SPLIT_SEED = 0  # not --seed: every run on the same data, resumed ones too, must hold out the same samples
+FIT_SECONDS = 120
 NOTHING_HELD_OUT = "Nothing was held out: these are the training samples, so the accuracy says little about new ones."
 
 
@@ -42,6 +44,13 @@ NOTHING_HELD_OUT = "Nothing was held out: these are the training samples, so the
 )
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="Start from a classic system's settings.")
 @click.option("--resume", type=click.Path(path_type=Path), metavar="MODEL", help="Go on training this model file.")
+@click.option("--fit", metavar="BUDGET", help="Choose size, layers and format for a board, 12kB, 15ms or uno,15ms.")
+@click.option(
+    "--fit-time",
+    type=click.FloatRange(1, 1e6),
+    metavar="SECONDS",
+    help=f"The most time that --fit may take.  [default: {FIT_SECONDS}]",
+)
 @training_options
 @data_options
 @json_option
@@ -52,6 +61,8 @@ def command(
     held_out: float,
     preset: str | None,
     resume: Path | None,
+    fit: str | None,
+    fit_time: float | None,
     read_options: ReadOptions,
     terminal: Terminal,
     **settings: Any,
@@ -69,6 +80,10 @@ def command(
       mlptool train mnist --size 14x14 --hidden 96,48 --format q4
       mlptool train mnist --fit uno
     """
+    if fit is not None and resume:
+        raise click.UsageError("--fit chooses a new network, so it cannot go with --resume")
+    if fit is None and fit_time:
+        raise click.UsageError("--fit-time needs --fit")
     earlier = load(resume) if resume else None
     options = chosen_options(settings, preset, earlier)
     check_output(output, [data, test, *read_options.add])
@@ -77,8 +92,15 @@ def command(
         terminal.say(note)
 
     began = time.perf_counter()
-    with terminal.progress("Training") as update:
-        model = train_on(learning, options, earlier, update)
+    facts: dict[str, Any] = {"train_samples": len(learning.x)}
+    if fit is None:
+        with terminal.progress("Training") as update:
+            model = train_on(learning, options, earlier, update)
+    else:
+        model, facts = _fit(terminal, learning, fit, fit_time or FIT_SECONDS, options, read_options.size is None)
+        if shape := model.sample_format.image_shape:
+            scoring = resized(scoring, shape) if scoring else None
+            learning = learning if scoring else resized(learning, shape)
     seconds = time.perf_counter() - began
     model.save(output)
     samples = replace(scoring, notes=()) if scoring else replace(learning, notes=(NOTHING_HELD_OUT,))
@@ -86,7 +108,7 @@ def command(
 
     epochs = len(model.history.get("training error", ()))
     terminal.say(
-        f"Trained a {describe(model)} on {len(learning.x):,} samples in {seconds:.1f} s; "
+        f"Trained a {describe(model)} on {facts['train_samples']:,} samples in {seconds:.1f} s; "
         f"stopped after epoch {epochs:,}: {model.stop_reason}."
     )
     accuracy = _score(terminal, model, samples, held_out=scoring is not None)
@@ -95,7 +117,7 @@ def command(
     terminal.result(
         {
             "accuracy": accuracy,
-            "train_samples": len(learning.x),
+            **facts,
             "held_out_samples": len(scoring.x) if scoring else 0,
             "task": "regression" if model.labels is None else "classification",
             "sizes": model.sizes,
@@ -118,6 +140,21 @@ def _read(
     if test:
         return dataset, read_like(test, dataset)
     return (dataset, own_test) if own_test else split(dataset, share, SPLIT_SEED)
+
+
+def _fit(
+    terminal: Terminal, data: Dataset, wanted: str, seconds: float, options: dict[str, Any], resize: bool
+) -> tuple[Model, dict[str, Any]]:
+    # These bring in the exporter and the boards, which plain training starts faster without.
+    from mlptool.cli.fit_output import show_fit
+    from mlptool.fit import fit
+    from mlptool.fit_budget import Budget
+
+    budget = Budget.parse(wanted)
+    terminal.say(f"Searching for at most {seconds:g} s.")
+    with terminal.progress("Fitting") as update:
+        fitted = fit(data, budget, seconds, options, resize, update)
+    return fitted.model, show_fit(terminal, fitted, budget)
 
 
 def _score(terminal: Terminal, model: Model, samples: Dataset, held_out: bool) -> float:

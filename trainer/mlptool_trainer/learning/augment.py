@@ -7,7 +7,7 @@ from mlptool_trainer.arrays import Array
 SHIFT = 0.06  # of the image's side
 TURN = np.radians(10)
 STRETCH = 0.1
-BEND = 0.035  # of the side: the typical displacement
+BEND = 0.028  # of the side: the typical displacement
 BEND_WIDTH = 0.2  # of the side: how far one bend reaches
 BEND_GRID = 5
 MARGIN = 4

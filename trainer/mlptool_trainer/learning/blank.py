@@ -92,4 +92,4 @@ def _columns(data: Dataset) -> Columns:
     for name, values in ("feature", data.x), ("target", data.y if data.regression else np.zeros(1)):
         if max(-float(values.min()), float(values.max())) > LARGEST_VALUE:
             raise MlptoolError(f"a {name} is beyond {LARGEST_VALUE:g}, the limit for training")
-    return Columns.of(data.x)
+    return Columns.of(data.x, data.sample_format.window)

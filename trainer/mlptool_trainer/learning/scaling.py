@@ -21,7 +21,12 @@ class Columns:
     whole: bool
 
     @classmethod
-    def of(cls, x: Array) -> "Columns":
+    def of(cls, x: Array, window: int = 1) -> "Columns":
+        """The rows of a window share their figures, since what happens at one moment could happen at any."""
+        if window > 1:
+            row = cls.of(x.reshape(-1, x.shape[1] // window))
+            low, high, mean, deviation = np.tile([row.low, row.high, row.mean, row.deviation], window)
+            return cls(low, high, mean, deviation, row.whole)
         low, high = x.min(axis=0).astype(np.float64), x.max(axis=0).astype(np.float64)
         span = np.where(high > low, high - low, 1.0)
         total, squares, whole = np.zeros_like(low), np.zeros_like(low), True

@@ -10,7 +10,6 @@ from mlptool_trainer.settings import Settings
 
 TEACHER_SHARE = 0.35  # of the time, roughly
 TEACHER_EPOCHS = 0.25  # of the student's
-TEMPERATURE = 1.0
 TRUST = 0.9  # the teacher's share of each target; the rest is the true label
 
 
@@ -50,6 +49,6 @@ class Teacher:
             values += bias
         answers = values * self.teacher.output_scale + self.teacher.output_offset
         if self.teacher.labels is not None:
-            answers = self.teacher.probabilities(answers / TEMPERATURE) @ self.classes
+            answers = self.teacher.probabilities(answers) @ self.classes
         answers = (answers - self.student.output_offset) / self.student.output_scale
         return np.asarray(TRUST * answers.T + (1 - TRUST) * targets, np.float32)
