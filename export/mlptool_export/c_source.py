@@ -103,8 +103,6 @@ def _layer(fixed: FixedModel, name: str, index: int) -> str:
     optional = []
     if index == 0 and fixed.encoding.clamps:
         optional.append(f".input_limit = {fixed.encoding.high}")
-    if layer.zero_share > 0.7:
-        optional.append(".mostly_zeros = 1")
     if layer.gains is not None:
         optional.append(f".gains = {name}_{number}_gains, .gain_shift = {layer.gain_shift}")
     if layer.table is not None:
@@ -119,6 +117,7 @@ def _layer(fixed: FixedModel, name: str, index: int) -> str:
         outputs=layer.outputs,
         bits=fixed.format.bits,
         byte_inputs=int(takes_bytes(fixed, index)),
+        zero_percent=round(100 * layer.zero_share),
         shift=layer.shift,
         low=layer.low,
         high=layer.high,
@@ -128,7 +127,9 @@ def _layer(fixed: FixedModel, name: str, index: int) -> str:
 
 def _table_owner(fixed: FixedModel, table: Array) -> int:
     """The number of the first layer that has this table."""
-    return next(n for n, layer in enumerate(fixed.layers, 1) if layer.table is not None and np.array_equal(layer.table, table))
+    return next(
+        n for n, layer in enumerate(fixed.layers, 1) if layer.table is not None and np.array_equal(layer.table, table)
+    )
 
 
 def _weights(fixed: FixedModel, name: str) -> str:

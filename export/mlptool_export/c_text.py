@@ -10,9 +10,7 @@ from mlptool_trainer.errors import MlptoolError
 
 # A header of one of these names would hide the C library's own.
 SYSTEM_HEADERS = frozenset(
-    "alloca arduino assert complex ctype endian errno fcntl features fenv float inttypes io iso646 limits locale "
-    "malloc math memory newlib pthread sched setjmp signal stdalign stdarg stdatomic stdbool stddef stdint stdio "
-    "stdlib string strings tgmath threads time uchar unistd wchar wctype".split()
+    ["alloca", "arduino", "assert", "complex", "ctype", "endian", "errno", "fcntl", "features", "fenv", "float", "inttypes", "io", "iso646", "limits", "locale", "malloc", "math", "memory", "newlib", "pthread", "sched", "setjmp", "signal", "stdalign", "stdarg", "stdatomic", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string", "strings", "tgmath", "threads", "time", "uchar", "unistd", "wchar", "wctype"]
 )
 WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
@@ -33,7 +31,9 @@ def string(text: str) -> str:
 
 
 def floats(values: Array) -> str:
-    return lines((np.format_float_scientific(v, unique=True, trim="0") + "f" for v in values.astype(np.float32)), 6, " " * 8)
+    return lines(
+        (np.format_float_scientific(v, unique=True, trim="0") + "f" for v in values.astype(np.float32)), 6, " " * 8
+    )
 
 
 def integers(values: Array, per_line: int = 16) -> str:
@@ -48,4 +48,6 @@ def lines(items: Iterable[str], per_line: int, indent: str = "    ") -> str:
 def words(data: bytes) -> str:
     """Assembler directives for these bytes."""
     digits = np.frombuffer(data + bytes(-len(data) % 4), "<u4").astype(">u4").tobytes()
-    return "\n".join(f"    .long 0x{digits[i : i + 40].hex(' ', -4).replace(' ', ',0x')}" for i in range(0, len(digits), 40))
+    return "\n".join(
+        f"    .long 0x{digits[i : i + 40].hex(' ', -4).replace(' ', ',0x')}" for i in range(0, len(digits), 40)
+    )

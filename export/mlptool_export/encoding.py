@@ -13,7 +13,7 @@ from mlptool_trainer.model import Model
 
 HEADROOM = 8  # values this many times further out than any in training still follow the float model
 WIDE_HEADROOM = 4  # the same, where a wide layer leaves few bits to share between inputs and weights
-FINE_WEIGHT = 1024  # inputs stay unclamped while the overflow proof leaves the largest weight this many units
+FINE_WEIGHT = 2048  # inputs stay unclamped while the overflow proof leaves the largest weight this many units
 
 
 @dataclass(frozen=True, eq=False)

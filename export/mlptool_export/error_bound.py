@@ -69,5 +69,10 @@ def _activation_error(layer: FixedLayer, activation: Activation, lowest: int, hi
 
 def _steepest(activation: Activation) -> float:
     gain = abs(activation.alpha * activation.beta)
-    slopes = {"sigmoid": 0.25, "symmetric-sigmoid": gain / 2, "gaussian": 0.86 * gain, "leaky-relu": max(1, abs(activation.alpha))}
+    slopes = {
+        "sigmoid": 0.25,
+        "symmetric-sigmoid": gain / 2,
+        "gaussian": 0.86 * gain,
+        "leaky-relu": max(1, abs(activation.alpha)),
+    }
     return slopes.get(activation.name, 1.0)

@@ -91,7 +91,10 @@ def _manifest(root: Path) -> dict[str, Any]:
         return {}
     try:
         manifest = json.loads(path.read_bytes())
-        return {"latest": dict(manifest["latest"]), "files": {name: dict(own) for name, own in manifest["files"].items()}}
+        return {
+            "latest": dict(manifest["latest"]),
+            "files": {name: dict(own) for name, own in manifest["files"].items()},
+        }
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise MlptoolError(f"{path} is damaged; export to another folder, or delete this one") from error
 

@@ -14,7 +14,12 @@ def footprint(fixed: FixedModel, core_name: str) -> tuple[int, int]:
     flash = CODE_BYTES + sum(map(len, {layer.table.tobytes() for layer in fixed.layers if layer.table is not None}))
     for layer, chosen in zip(fixed.layers, plan(fixed, core_name), strict=True):
         packed = pack(layer, chosen, core_name)
-        flash += LAYER_CODE_BYTES + len(packed.weights) + len(packed.bias) + (0 if layer.gains is None else layer.gains.nbytes)
+        flash += (
+            LAYER_CODE_BYTES
+            + len(packed.weights)
+            + len(packed.bias)
+            + (0 if layer.gains is None else layer.gains.nbytes)
+        )
     sums, hidden = buffer_sizes(fixed)
     entry_bytes = 4 if core_name == "avr" else 8
     return flash, FRAME_BYTES + 4 * sums + 2 * hidden + entry_bytes * list_size(fixed, core_name)

@@ -40,6 +40,13 @@ def table_reach(activation: Activation, reach: float) -> float:
     return reach if flat == math.inf else flat / 2.0 ** max(0, math.floor(math.log2(flat / reach)))
 
 
+def finest_level(activation: Activation, reach: float, levels: int) -> float:
+    """The smallest step between shifted sums that still covers ±`reach`."""
+    if has_table(activation):
+        return table_reach(activation, reach) / 2**15
+    return float(np.abs(activation(np.array([-reach, reach]))).max() or reach) / levels
+
+
 def output_stage(activation: Activation, unit: float, reach: float, levels: int, form: NumberFormat) -> OutputStage:
     """For sums in steps of `unit` that matter up to ±`reach`, and outputs within ±`levels`."""
     if activation.name == "threshold":
@@ -47,8 +54,7 @@ def output_stage(activation: Activation, unit: float, reach: float, levels: int,
     if has_table(activation):
         return _curve(activation, unit, table_reach(activation, reach), levels, form)
     lowest, highest = activation(np.array([-math.inf, math.inf]))
-    size = np.abs(activation(np.array([-reach, reach]))).max() or reach
-    shift = _doublings(unit * levels, size)
+    shift = _doublings(unit, finest_level(activation, reach, levels))
     step = unit * 2**shift
     low, high = (round(float(np.clip(end / step, -levels - 1, levels))) for end in (lowest, highest))
     return OutputStage(shift, low, high, step, 2**shift // 2)

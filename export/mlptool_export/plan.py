@@ -15,10 +15,15 @@ class Method(Enum):
     """As in mlp_core.h."""
 
     DENSE = "MLP_DENSE"
+    TEST_ZEROS = "MLP_TEST_ZEROS"
     SKIP_ZEROS = "MLP_SKIP_ZEROS"
     SKIP_PAIRS = "MLP_SKIP_PAIRS"
     ONES = "MLP_ONES"
     ONES_PACKED = "MLP_ONES_PACKED"
+
+    @property
+    def is_listed(self) -> bool:
+        return self not in (Method.DENSE, Method.TEST_ZEROS)
 
 
 @dataclass(frozen=True)
@@ -51,10 +56,10 @@ class Core:
 CORES = {
     core.name: core
     for core in (
-        Core("m0plus", 8, 4, Costs(5.4, 5, 5, 0), Costs(3.25, 4, 10, 75, 5), Costs(3.4, 5.3, 10, 85, 6), 7, (10, 14)),
-        Core("m3", 8, 8, Costs(3.15, 4, 3, 0), Costs(2.5, 2.6, 8, 60, 4), Costs(3.25, 5, 8, 70, 5), 4, (4, 12)),
-        Core("m4", 8, 8, Costs(2.15, 4, 3, 0), Costs(1.18, 1.5, 4, 45), Costs(1.25, 2.3, 4, 60, 3), 2, (4, 11)),
-        Core("rv32", 20, 16, Costs(3, 3, 1, 0), Costs(3, 2.5, 3, 20), Costs(3, 5, 3, 30, 2.5), 4, (5, 10)),
+        Core("m0plus", 8, 4, Costs(7, 6, 5, 0), Costs(3.25, 4, 10, 75, 5), Costs(3.4, 5.3, 10, 85, 6), 7, (10, 14)),
+        Core("m3", 8, 8, Costs(4, 4, 3, 0), Costs(2.5, 2.6, 8, 60, 4), Costs(3.25, 5, 8, 70, 5), 4, (4, 12)),
+        Core("m4", 8, 8, Costs(3, 4, 3, 0), Costs(1.18, 1.5, 4, 45), Costs(1.25, 2.3, 4, 60, 3), 2, (4, 11)),
+        Core("rv32", 20, 8, Costs(3.1, 3, 2, 0), Costs(3, 2.5, 3, 20), Costs(3, 5, 3, 30, 2.5), 4, (5, 10)),
         Core("avr", 4, 4, Costs(60, 10, 20, 0), Costs(22, 9, 26, 110), Costs(22, 13, 26, 150, 7), 14, (35, 60)),
         Core("any", 8, 8, Costs(3, 4, 2, 0), None, Costs(3, 6, 2, 20, 3.5), 4, (6, 10)),
     )
@@ -99,7 +104,7 @@ def list_size(fixed: FixedModel, core_name: str) -> int:
     needs = (
         1 + (-(-layer.inputs // 2) if chosen.method is Method.SKIP_PAIRS else layer.inputs)
         for layer, chosen in zip(fixed.layers, plan(fixed, core_name), strict=True)
-        if chosen.method is not Method.DENSE
+        if chosen.method.is_listed
     )
     return min(max(needs, default=0), room)
 
@@ -119,13 +124,18 @@ def _choices(fixed: FixedModel, index: int, core: Core) -> list[LayerPlan]:
 
     def choice(method: Method, costs: Costs, share: float, tile: int, speed: float, packing: int = 1) -> LayerPlan:
         outputs = -(-layer.outputs // packing)
-        rows = layer.inputs * share * (costs.weight * speed * outputs + costs.row * -(-outputs // tile))
-        listing = layer.inputs * (costs.input + (0 if method is Method.DENSE else share * core.entry))
+        tiles = -(-outputs // tile)
+        visits = 1.5 if method is Method.TEST_ZEROS else share
+        rows = layer.inputs * (share * costs.weight * speed * outputs + visits * costs.row * tiles)
+        listing = layer.inputs * (costs.input + method.is_listed * share * core.entry)
         cycles = rows + listing + outputs * costs.output + costs.layer + _activation_cycles(layer, core)
         in_assembly = core.dense is not None and costs is not core.portable
         return LayerPlan(method, in_assembly, bits * packing, outputs, tile, short and packing == 1, cycles)
 
-    choices = [choice(Method.DENSE, core.portable, 1, core.portable_tile, 1 + 0.4 * (bits == 4))]
+    choices = [
+        choice(method, core.portable, share, core.portable_tile, 1 + 0.4 * (bits == 4))
+        for method, share in ((Method.DENSE, 1), (Method.TEST_ZEROS, present))
+    ]
     if core.dense and not clamps and not (core.name == "m3" and bits == 4):  # that kernel holds only four sums
         choices.append(choice(Method.DENSE, core.dense, 1, 4 if core.name == "m3" else tile, speed))
     if core.name == "m4":

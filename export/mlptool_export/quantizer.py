@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlptool_export.encoding import HEADROOM, Encoding, choose_encoding, folded_weights
+from mlptool_export.encoding import Encoding, choose_encoding, folded_weights
 from mlptool_export.fixed import FixedLayer, FixedModel
 from mlptool_export.formats import INT16_MAX, SHORT_SUM_LIMIT, SUM_LIMIT, NumberFormat, number_format
-from mlptool_export.output_stage import MAX_SHIFT, flat_beyond, has_table, output_stage, table_reach
+from mlptool_export.output_stage import MAX_SHIFT, finest_level, flat_beyond, output_stage
 from mlptool_export.proof import largest_sum, largest_sums, sum_bounds
 from mlptool_export.rounding import GAIN_SPREAD, heaviest_neuron, rounded, rounding_noise, weight_steps
 from mlptool_trainer.activations import Activation
@@ -17,6 +17,7 @@ from mlptool_trainer.model import Layer, Model
 
 FULL_GAIN = 2**14 - 1
 GAINED_SUM_BITS = 16  # times a 14-bit gain stays within SUM_LIMIT
+HEADROOM = 6  # sums this many times larger than any in training do not saturate
 # A range that cannot saturate is taken if it is at most this many times the range seen in training.
 HIDDEN_SLACK, SCORE_SLACK = 16, 32
 
@@ -117,14 +118,13 @@ def _fixed_layer(layer: Layer, signal: Signal, following: Layer | None, form: Nu
     # Sums of one-bit inputs that fit 16 bits can be added two at a time.
     in_pairs = signal.limits == (0, 1) and rounding_noise(layer.weights, largest / INT16_MAX, spans) <= form.tolerance
     limit = INT16_MAX if in_pairs and form.bits == 16 else SUM_LIMIT
-    widest = min(reach, flat_beyond(layer.activation)) / (levels if not has_table(layer.activation) else 2**15)
-    finest = widest / 2**MAX_SHIFT * (FULL_GAIN if np.ptp(steps) else 1)
-    steps = np.maximum(steps, finest)
+    finest = finest_level(layer.activation, reach, levels)
+    steps = np.maximum(steps, finest / 2**MAX_SHIFT)
     while True:
         steps = np.maximum(steps, largest / limit) if form.bits == 16 else steps
-        if form.bits == 16 and limit == SUM_LIMIT and flat_beyond(layer.activation) < math.inf:
-            grid = table_reach(layer.activation, reach)  # on its grid, layers with this activation share a table
-            steps = grid * 2.0 ** np.ceil(np.log2(steps / grid) - 1e-9)
+        if form.bits == 16 and limit == SUM_LIMIT:
+            # The weights can spare a bit, so that a plain shift fills the outputs' range, and layers share tables.
+            steps = finest * 2.0 ** np.ceil(np.log2(steps / finest) - 1e-9)
         fixed = _with_steps(layer, steps, signal, reach, levels, form)
         excess = largest_sums(fixed.weights, fixed.bias, signal.limits) / limit
         if excess.max() <= 1:
@@ -135,7 +135,9 @@ def _fixed_layer(layer: Layer, signal: Signal, following: Layer | None, form: Nu
         steps = np.maximum(steps * growth, (steps * growth).max() / GAIN_SPREAD)
 
 
-def _with_steps(layer: Layer, steps: Array, signal: Signal, reach: float, levels: int, form: NumberFormat) -> FixedLayer:
+def _with_steps(
+    layer: Layer, steps: Array, signal: Signal, reach: float, levels: int, form: NumberFormat
+) -> FixedLayer:
     """The bias is left in floats, since it may not fit yet."""
     weights = rounded(layer.weights, steps, form)
     bias = (layer.bias + signal.mean @ (layer.weights - weights * steps)) / steps
@@ -193,7 +195,7 @@ def _levels(layer: Layer, following: Layer | None, slack: float, form: NumberFor
     signed = bool(layer.activation(np.array([-1e6]))[0] < 0)
     if form.bits == 16:
         room = SUM_LIMIT / heaviest_neuron(following.weights, signed, per_output=False)
-        levels = max(math.sqrt(room * slack), room / INT16_MAX)
+        levels = max(math.sqrt(2 * room * slack), room / INT16_MAX)
     else:
         steps = following.steps / form.spacing if following.steps is not None else None
         if steps is None or not steps.all():

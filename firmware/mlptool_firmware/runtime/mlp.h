@@ -14,7 +14,7 @@ MLP_INLINE void mlp_add_products(const mlp_layer_t *layer, int32_t *sums, const 
 /* `sums` and `list` are scratch space. `outputs` may be the same array as `inputs`. */
 MLP_INLINE void mlp_run_layer(const mlp_layer_t *layer, const void *inputs, int16_t *outputs, int32_t *sums,
                               mlp_entry_t *list) {
-    if (layer->method == MLP_DENSE) {
+    if (!mlp_is_listed(layer)) {
         mlp_add_products(layer, sums, layer->bias, inputs);
     } else {
         const void *const end = mlp_skip(layer, inputs, layer->inputs / MLP_GROUP * MLP_GROUP);

@@ -8,8 +8,6 @@
 /* How many sums stay in registers while the inputs go by. */
 #if defined(__AVR__) || MLP_CORE == MLP_M0PLUS
 #define MLP_TILE 4
-#elif MLP_CORE == MLP_RV32
-#define MLP_TILE 16
 #else
 #define MLP_TILE 8
 #endif
@@ -21,14 +19,15 @@ MLP_INLINE int mlp_weight(const mlp_layer_t *layer, const int8_t *row, int k) {
 }
 
 MLP_INLINE void mlp_add_row(const mlp_layer_t *layer, int32_t *tile, int width, const int8_t *row, int input) {
+    if (layer->method == MLP_TEST_ZEROS && !input) return;
     MLP_UNROLL(k, width, tile[k] += (int32_t)mlp_weight(layer, row, k) * input);
 }
 
 MLP_INLINE void mlp_sum_tile(const mlp_layer_t *layer, int32_t *sums, const int32_t *start, const int8_t *rows,
                              const void *inputs, int width) {
-    int32_t tile[MLP_TILE] = {0};
+    int32_t tile[16]; /* as many as MLP_UNROLL names; only `width` of them are real */
     MLP_UNROLL(k, width, tile[k] = start ? MLP_READ_32(start + k) : sums[k]);
-    if (layer->method == MLP_DENSE) {
+    if (!mlp_is_listed(layer)) {
         const int whole = layer->inputs * width <= 48 && layer->inputs <= 16;
         const int group = whole ? layer->inputs : width <= 2 ? 8 : width <= 4 ? 4 : 1;
         const void *const end = mlp_skip(layer, inputs, layer->inputs / group * group);

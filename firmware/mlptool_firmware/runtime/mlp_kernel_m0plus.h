@@ -197,7 +197,7 @@
     mlp_each WIDTH, mlp_clear
     ldr r3, [sp, #INPUTS_SLOT]
     .if METHOD == MLP_DENSE
-        .if WIDTH == TILE || WIDTH <= 4
+        .if (WIDTH == TILE && INPUTS >= 32) || OUTPUTS <= 4
             mlp_over_inputs 4, mlp_dense_row
         .else
             mlp_over_inputs 2, mlp_dense_row

@@ -105,7 +105,11 @@
     .set BYTES, (WIDTH * BITS + 7) / 8
     mlp_each WIDTH, mlp_move_sum, lw, a1
     .if METHOD == MLP_DENSE
-        mlp_plan_rounds INPUTS, (1+24/(WIDTH+2))
+        .if (INPUTS < 32 && WIDTH > 8) || (WIDTH < TILE && OUTPUTS > TILE) /* too little time to be worth the flash */
+            mlp_plan_rounds INPUTS, 1
+        .else
+            mlp_plan_rounds INPUTS, (1+24/(WIDTH+2))
+        .endif
         .if SKIPPED
             addi a2, a2, -SKIPPED * BYTES
             addi a3, a3, -SKIPPED * INPUT_BYTES

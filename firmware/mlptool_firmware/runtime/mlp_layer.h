@@ -29,7 +29,7 @@ typedef struct {
 
     int method;
     int list_size;        /* entries, the end included */
-    int mostly_zeros;     /* whether it pays to test four inputs at once */
+    int zero_percent;     /* of the inputs, in the training data */
     mlp_kernel_t *kernel; /* null for the portable one */
     int needs_total;      /* whether the kernel reads the list's total */
     const void *weights;
@@ -43,6 +43,10 @@ typedef struct {
     const int16_t *table; /* its middle entry; may be null */
     int fraction_bits;
 } mlp_layer_t;
+
+MLP_INLINE int mlp_is_listed(const mlp_layer_t *layer) {
+    return layer->method >= MLP_SKIP_ZEROS;
+}
 
 MLP_INLINE int mlp_input(const mlp_layer_t *layer, const void *inputs, int index) {
     const int value = layer->byte_inputs ? ((const uint8_t *)inputs)[index] : ((const int16_t *)inputs)[index];

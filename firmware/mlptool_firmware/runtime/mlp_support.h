@@ -18,8 +18,11 @@
 #define MLP_RARELY(condition) __builtin_expect(!!(condition), 0)
 /* Hides a value from the optimiser, where what it would make of it is slower. */
 #define MLP_OPAQUE(value) __asm__("" : "+r"(value))
+/* Keeps two stores from being packed into one word, which costs more than it saves. */
+#define MLP_STORE_NOW(variable) __asm__("" : "+m"(variable))
 #else
 #define MLP_OUT_OF_LINE static
+#define MLP_STORE_NOW(variable) (void)0
 #define MLP_RARELY(condition) (condition)
 #define MLP_OPAQUE(value) (void)0
 #endif

@@ -98,7 +98,9 @@ def _facts(fixed: FixedModel, result: Comparison, bound: ErrorBound, flash: int,
     facts = {"Agreement with float": f"{result.agreement:.2%}"}
     if result.float_accuracy is not None:
         facts = {measure: f"{result.float_accuracy:.2%} in float, {result.fixed_accuracy:.2%} in fixed point"}
-    proven = f"none, as {bound.obstacle}" if bound.value is None else f"{error(bound.value)} for inputs in the model's range"
+    proven = (
+        f"none, as {bound.obstacle}" if bound.value is None else f"{error(bound.value)} for inputs in the model's range"
+    )
     return facts | {
         "Worst error": error(result.worst_error),
         "Proven bound": proven,

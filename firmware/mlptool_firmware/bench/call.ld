@@ -1,0 +1,8 @@
+/* For 32-bit cores under Unicorn, where all memory is writable and no start-up code is needed. */
+SECTIONS {
+    . = 0x10000;
+    .text : { *(.text*) *(.rodata*) *(.srodata*) *(.data.rel.ro*) *(.got*) }
+    .data : { *(.data*) *(.sdata*) }
+    .bss : { *(.bss*) *(.sbss*) *(COMMON) }
+    /DISCARD/ : { *(.ARM.exidx*) *(.ARM.extab*) *(.eh_frame*) }
+}

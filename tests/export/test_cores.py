@@ -1,0 +1,148 @@
+"""One exactness suite over every kernel: emulated cores against the numpy reference."""
+
+import numpy as np
+import pytest
+import unicorn
+from debian_gcc import gcc
+from unicorn import arm_const, riscv_const
+
+import mlptool
+from mlptool.bench import unicorn_calls
+from mlptool.bench.measure import link, measure, write_sources
+from mlptool_export.c_source import c_files
+from mlptool_export.footprint import footprint
+from mlptool_export.plan import Method, plan
+from mlptool_export.toolchain import compile_c
+from support.random_models import any_model, expected_replies, hard_inputs, random_model
+
+CORES = ("m0plus", "m3", "m4", "rv32", "avr")
+FORMATS = ("q15", "q7", "q4")
+STRICT = ("-Wall", "-Wextra", "-Werror")
+SEEDS = range(30)
+
+
+def check(core, fixed, x, folder, flags=("-O2",), compiler=gcc):
+    inputs = hard_inputs(fixed, x)
+    write_sources(folder, c_files(fixed, "model"))
+    result = measure(core, folder, inputs, fixed.layers[-1].outputs, [*STRICT, *flags], compiler)
+    np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))
+    return result
+
+
+def seeded(seed):
+    model, x = any_model(seed)
+    return mlptool.quantize(model, FORMATS[seed % 3]), x
+
+
+@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_models_are_exact_and_within_their_footprint(core, seed, tmp_path):
+    fixed, x = seeded(seed)
+    if core == "avr" and fixed.parameter_bytes > 60_000:
+        fixed = mlptool.quantize(fixed.model, "q7")
+    clang = core != "avr" and seed % 2
+    result = check(core, fixed, x, tmp_path, ["-Os" if seed % 4 > 1 else "-O2"], compile_c if clang else gcc)
+    flash, ram = footprint(fixed, core)
+    assert result.flash_bytes <= flash
+    assert result.ram_bytes <= ram
+
+
+@pytest.mark.parametrize("core", CORES)
+def test_the_random_models_reach_every_method_in_every_format(core):
+    models = [seeded(seed)[0] for seed in SEEDS]
+    reached = {
+        (fixed.format.name, layer.method) for fixed in models for layer in plan(fixed, core) if layer.in_assembly
+    }
+    listed = Method.SKIP_PAIRS if core == "m4" else Method.SKIP_ZEROS
+    assert reached >= {(form, method) for form in FORMATS for method in (Method.DENSE, listed)} | {
+        ("q15", Method.ONES_PACKED)
+    }
+
+
+FLAGS = {
+    "unoptimised": ["-O0"],
+    "frame-pointer": ["-O2", "-fno-omit-frame-pointer"],
+    "lto": ["-O3", "-flto"],
+    "pic": ["-O2", "-fPIC"],
+    "portable": ["-O2", "-DMLP_PORTABLE"],
+}
+
+
+@pytest.mark.parametrize("flags", FLAGS)
+@pytest.mark.parametrize(
+    ("core", "compiler"), [(c, cc) for c in CORES for cc in (gcc, compile_c) if (c, cc) != ("avr", compile_c)]
+)
+def test_no_flag_changes_a_result(core, compiler, flags, tmp_path):
+    chosen = FLAGS[flags] + ["-fno-sanitize=undefined"] * (compiler is compile_c)
+    if core == "avr" and flags == "pic":
+        chosen = ["-Os", "-mcall-prologues"]  # an AVR has no position-independent code
+    model, x = random_model([90, 19, 12, 3], "pixels", "relu", "tanh")
+    check(core, mlptool.quantize(model, "q15"), x, tmp_path, chosen, compiler)
+
+
+@pytest.mark.parametrize("core", CORES[:4])
+@pytest.mark.parametrize(
+    ("sizes", "kind"), [([4096, 9], "counts"), ([5, 1000, 1], "real"), ([1000, 1000, 2], "pixels")]
+)
+def test_wide_layers(core, sizes, kind, tmp_path):
+    model, x = random_model(sizes, kind)
+    check(core, mlptool.quantize(model, "q15" if sizes[0] != 1000 else "q4"), x, tmp_path)
+
+
+def test_a_layer_above_32_kb_on_avr_and_a_refusal_past_its_reach(tmp_path):
+    model, x = random_model([784, 32, 10])
+    check("avr", mlptool.quantize(model), x, tmp_path / "fits")
+    write_sources(tmp_path, c_files(mlptool.quantize(random_model([784, 48, 10])[0]), "model"))
+    with pytest.raises(mlptool.MlptoolError, match="too large for an AVR"):
+        link("avr", tmp_path, ["-Os"], compile_c)
+
+
+@pytest.mark.parametrize("kind", ["pixels", "real"])
+@pytest.mark.parametrize("core", ["m0plus", "m4"])
+def test_an_input_at_an_odd_address(core, kind, tmp_path):
+    model, x = random_model([37, 16, 3], kind)
+    fixed = mlptool.quantize(model)
+    inputs = hard_inputs(fixed, x)
+    elf = link(core, write_sources(tmp_path, c_files(fixed, "model")), ["-O2"], gcc)
+    calls = unicorn_calls.call(core, unicorn_calls.load(core, elf), elf, inputs, 3, unicorn_calls.INPUT + 1)
+    np.testing.assert_array_equal(calls.replies, expected_replies(fixed, inputs))
+
+
+INTERRUPTED = [([70, 20, 9], "pixels", "tanh"), ([70, 20, 9], "bits", "relu"), ([21, 9, 2], "real", "relu")]
+
+
+@pytest.mark.parametrize(("sizes", "kind", "hidden"), INTERRUPTED)
+@pytest.mark.parametrize("core", CORES[:4])
+def test_interrupts_and_the_callers_registers(core, sizes, kind, hidden, tmp_path):
+    """Before every instruction, what an interrupt may do: overwrite the stack below the stack pointer."""
+    model, x = random_model(sizes, kind, hidden)
+    fixed = mlptool.quantize(model)
+    inputs = fixed.encode(x[:2])
+    elf = link(core, write_sources(tmp_path, c_files(fixed, "model")), ["-O2"], gcc)
+    cpu = unicorn_calls.load(core, elf)
+    if core == "rv32":
+        names = ["GP", "TP", *(f"S{n}" for n in range(12))]
+        stack, saved = riscv_const.UC_RISCV_REG_SP, [getattr(riscv_const, f"UC_RISCV_REG_{name}") for name in names]
+    else:
+        stack, saved = arm_const.UC_ARM_REG_SP, [getattr(arm_const, f"UC_ARM_REG_R{n}") for n in range(4, 12)]
+    for register in saved:
+        cpu.reg_write(register, 0x1234_0000 + register)
+
+    def interrupt(*_):
+        assert cpu.reg_read(stack) % 4 == 0
+        cpu.mem_write(cpu.reg_read(stack) - 128, b"\x5a" * 128)
+
+    cpu.hook_add(unicorn.UC_HOOK_CODE, interrupt)
+    np.testing.assert_array_equal(
+        unicorn_calls.call(core, cpu, elf, inputs, sizes[-1]).replies, expected_replies(fixed, inputs)
+    )
+    assert [cpu.reg_read(register) for register in saved] == [0x1234_0000 + register for register in saved]
+    assert cpu.reg_read(stack) == unicorn_calls.STACK
+
+
+@pytest.mark.parametrize(("sizes", "kind", "hidden"), INTERRUPTED)
+def test_real_interrupts_on_avr(sizes, kind, hidden, tmp_path):
+    model, x = random_model(sizes, kind, hidden)
+    quiet = check("avr", mlptool.quantize(model), x, tmp_path)
+    interrupted = check("avr", mlptool.quantize(model), x, tmp_path, ["-O2", "-DINTERRUPT_PERIOD=97"])
+    assert interrupted.cycles.sum() > 1.2 * quiet.cycles.sum()

@@ -1,0 +1,105 @@
+"""What export does to a folder, and the export and bench commands."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import mlptool
+from mlptool.cli.main import main
+from mlptool_export.folder import load_export
+from support.random_models import random_model
+
+
+@pytest.fixture(scope="module")
+def fixed():
+    return mlptool.quantize(random_model([5, 4, 3])[0])
+
+
+@pytest.fixture
+def other(fixed):
+    return mlptool.quantize(fixed.model, "q7")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["3digits", "a-b", "", "main", "stdint", "mlp", "NUL", "x\n", "é", "../up"])
+def test_bad_names_are_refused(fixed, name, tmp_path):
+    with pytest.raises(mlptool.MlptoolError, match="the name"):
+        mlptool.export(fixed, tmp_path, name)
+    assert not contents(tmp_path)
+
+
+def test_a_users_file_is_never_replaced(fixed, tmp_path):
+    (tmp_path / "model.c").write_text("mine")
+    with pytest.raises(mlptool.MlptoolError, match="not written by mlptool"):
+        mlptool.export(fixed, tmp_path)
+    assert list(contents(tmp_path).values()) == [b"mine"]
+
+
+def test_an_edited_file_is_never_replaced(fixed, other, tmp_path):
+    mlptool.export(fixed, tmp_path)
+    with (tmp_path / "model.h").open("a") as header:
+        header.write("/* mine */")
+    before = contents(tmp_path)
+    with pytest.raises(mlptool.MlptoolError, match="changed after"):
+        mlptool.export(other, tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_exporting_again_replaces_only_its_own_files_even_after_git_changed_the_line_ends(fixed, other, tmp_path):
+    (tmp_path / "app.c").write_text("mine")
+    for path in mlptool.export(fixed, tmp_path):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    mlptool.export(other, tmp_path)
+    assert load_export(tmp_path).fixed.fingerprint == other.fingerprint != fixed.fingerprint
+    assert f"{other.fingerprint:08x}" in (tmp_path / "model.h").read_text()
+    mlptool.export(other, tmp_path, target="arduino")
+    assert [path.name for path in tmp_path.glob("*.[chS]")] == ["app.c"]
+
+
+def test_models_in_one_folder_keep_each_others_files(fixed, tmp_path):
+    first = mlptool.export(fixed, tmp_path, "a")
+    mlptool.export(fixed, tmp_path, "b")
+    mlptool.export(fixed, tmp_path, "b", "arduino")
+    assert all(path.exists() for path in first)
+    for name, cause in [("a_weights", "belongs to the model 'a'"), ("A", "only in case")]:
+        with pytest.raises(mlptool.MlptoolError, match=cause):
+            mlptool.export(fixed, tmp_path, name)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words: CliRunner().invoke(main, words, catch_exceptions=False)
+
+
+def test_export_and_bench_after_train(cli):
+    trained = json.loads(cli("train", "--epochs", "20", "--json").stdout)
+    exported = json.loads(cli("export", "--q15", "--json").stdout)
+    assert exported["float_accuracy"] == trained["accuracy"] == pytest.approx(exported["fixed_accuracy"], abs=0.003)
+    assert exported["parameter_bytes"] == 2 * (64 * 32 + 32 * 10) + 4 * 42
+    assert exported["worst_error"] < exported["error_bound"]
+    for board, basis in [("virtual-m0", "modelled"), ("nucleo-f401re", "modelled"), ("uno", "emulated")]:
+        result = cli("bench", "--board", board, "--json")
+        bench = json.loads(result.stdout)
+        assert bench["basis"] == basis and basis in result.stderr
+        assert 1000 < bench["mean_cycles"] < bench["worst_cycles"]
+        assert exported["parameter_bytes"] < bench["flash_bytes"] < exported["flash_bytes"]
+
+
+def test_a_large_drop_fails_the_export_unless_allowed(cli, tmp_path):
+    random_model([30, 30, 30, 30, 10], "real")[0].save("model.npz")
+    result = cli("export", "--q4")
+    assert result.exit_code == 1 and "--allow-drop" in result.stderr and "random inputs" in result.stdout
+    assert not (tmp_path / "build").exists()
+    assert cli("export", "--q4", "--allow-drop", "100").exit_code == 0
+
+
+def test_bad_usage_and_missing_steps(cli):
+    assert cli("export", "--q15", "--q7").exit_code == cli("export", "--q31").exit_code == 2
+    for command, advice in [("export", "mlptool train"), ("bench", "mlptool export")]:
+        result = cli(command)
+        assert result.exit_code == 1 and advice in result.stderr and result.stderr.count("\n") == 1

@@ -1,0 +1,1 @@
+"""Timing compiled models on emulated cores."""

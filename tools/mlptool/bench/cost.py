@@ -1,0 +1,70 @@
+"""What a model costs on a core: mean and worst-case cycles, flash and RAM."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mlptool.bench import simavr_calls
+from mlptool.bench.measure import Measurement, measure, write_sources
+from mlptool_export.c_source import c_files
+from mlptool_export.fixed import FixedModel
+from mlptool_export.footprint import footprint
+from mlptool_export.plan import estimate_cycles
+from mlptool_export.proof import largest_sum
+from mlptool_trainer.arrays import Array
+from mlptool_trainer.errors import MlptoolError
+
+MOST_SAMPLES = 200
+MOST_PRODUCTS = 3_000_000  # over all samples, which keeps the emulation to seconds
+
+
+@dataclass(frozen=True)
+class Cost:
+    mean_cycles: float
+    worst_cycles: int
+    flash_bytes: int
+    ram_bytes: int
+    samples: int
+    basis: str  # "modelled", "emulated" or "estimated"
+
+
+def spread(rows: Array, count: int) -> Array:
+    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
+
+
+def cost(fixed: FixedModel, core: str, inputs: Array) -> Cost:
+    busiest = _without_zeros(fixed)
+    if core == "avr" and simavr_calls.SIMAVR.command() is None:
+        dense = replace(busiest, layers=tuple(replace(layer, zero_share=0.0) for layer in busiest.layers))
+        return Cost(estimate_cycles(fixed, core), estimate_cycles(dense, core), *footprint(fixed, core), 0, "estimated")
+    count = min(MOST_SAMPLES, max(3, MOST_PRODUCTS // sum(layer.weights.size for layer in fixed.layers)))
+    inputs = spread(inputs, min(count, simavr_calls.SAMPLE_BYTES // inputs[0].nbytes) if core == "avr" else count)
+    usual = _run(fixed, core, inputs)
+    worst = _run(busiest, core, np.full((1, inputs.shape[1]), np.iinfo(inputs.dtype).max, inputs.dtype))
+    return Cost(
+        float(usual.cycles.mean()),
+        int(max(usual.cycles.max(), worst.cycles.max())),
+        usual.flash_bytes,
+        max(usual.ram_bytes, worst.ram_bytes),
+        len(inputs),
+        "emulated" if core == "avr" else "modelled",
+    )
+
+
+def _without_zeros(fixed: FixedModel) -> FixedModel:
+    """The same code with other numbers, such that no neuron gives a zero and nothing can be skipped."""
+    layers = (
+        replace(layer, weights=np.zeros_like(layer.weights), bias=np.full_like(layer.bias, largest_sum(layer)))
+        for layer in fixed.layers
+    )
+    return replace(fixed, layers=tuple(layers))
+
+
+def _run(fixed: FixedModel, core: str, inputs: Array) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        result = measure(core, write_sources(Path(folder), c_files(fixed, "model")), inputs, fixed.layers[-1].outputs)
+    if not np.array_equal(result.replies[:, :-1], fixed.run(inputs)):
+        raise MlptoolError("the emulated core's integers differ from the host's; please report this as a bug")
+    return result
