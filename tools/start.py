@@ -40,7 +40,7 @@ def tell(text: str) -> None:
 
 def install_debian_packages(packages: tuple[str, ...]) -> None:
     if not shutil.which("apt-get"):
-        sys.exit(f"This needs Debian or Ubuntu (WSL or a container will do), for the packages {' '.join(packages)}.")
+        sys.exit(f"This needs Debian (WSL or a container will do), for the packages {' '.join(packages)}.")
     listing = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"]
     present = subprocess.run(listing, capture_output=True, text=True, check=False).stdout.splitlines()
     if missing := [name for name in packages if f"{name} installed" not in present]:

@@ -16,6 +16,7 @@ from mlptool_trainer.errors import MlptoolError
 RUNTIME = ROOT / "micropython"
 # A board starts the first two by itself, and finds the others before any file.
 TAKEN_NAMES = {"boot", "main", "machine", "micropython", "microbit", "network", "pyb", "esp", "esp32", "rp2", "vfs"}
+HEADER_BYTES = 64
 OVERREAD = 6  # items past the end, which a last group of fewer than four outputs loads and drops
 
 
@@ -26,6 +27,7 @@ def micropython_files(fixed: FixedModel, name: str) -> dict[str, str | bytes]:
     binaries = {"bin": [numbers, weights], "units": [_units(fixed).view("<i2")]}
     binaries |= {core: [np.frombuffer(image, "<i2")] for core, image in thumb_images(fixed, name).items()}
     model, encoding = fixed.model, fixed.encoding
+    takes_bytes = fixed.input_dtype == np.uint8
     module = fill(
         RUNTIME / "model.py.in",
         name=name,
@@ -35,15 +37,15 @@ def micropython_files(fixed: FixedModel, name: str) -> dict[str, str | bytes]:
         inputs=model.sizes[0],
         outputs=model.sizes[-1],
         labels=ascii(None if model.labels is None else tuple(model.labels.tolist())),
-        softmax=model.softmax,
-        buffer="bytearray(INPUTS)" if fixed.input_dtype == np.uint8 else 'array("h", range(INPUTS))',
-        limits=(int(encoding.low), int(encoding.high)),
-        files={kind: _description(parts) for kind, parts in binaries.items()},
+        buffer=f"bytearray({model.sizes[0]})" if takes_bytes else f'array("h", range({model.sizes[0]}))',
+        raw_types="(bytearray, bytes)" if takes_bytes else "()",
+        low=encoding.low,
+        high=encoding.high,
         layers="".join(f"    {shape},\n" for shape in shapes),
     )
     return {
         **{path.name: path.read_text(encoding="utf-8") for path in sorted(RUNTIME.glob("mlp_*.py"))},
-        **{f"{name}.{kind}": b"".join(part.tobytes() for part in parts) for kind, parts in binaries.items()},
+        **{f"{name}.{kind}": _binary(fixed, parts) for kind, parts in binaries.items()},
         f"{name}.py": module,
     }
 
@@ -55,15 +57,16 @@ def board_files(folder: Path, name: str, core: str | None) -> list[Path]:
     return [folder / file for file in (*names, f"{name}.bin", f"{name}.units", *image, f"{name}.py")]
 
 
-def _description(parts: list[Array]) -> tuple[object, ...]:
-    """What mlp_runtime.read checks a file against."""
-    stamp = sum(int(part.sum(dtype=np.int64)) for part in parts)
-    return (stamp, *((part.dtype.char, len(part)) for part in parts))
+def _binary(fixed: FixedModel, parts: list[Array]) -> bytes:
+    """With the header that mlp_runtime.read checks."""
+    total = sum(int(part.sum(dtype=np.int64)) for part in parts)
+    header = f"{fixed.fingerprint:08X} {total} " + " ".join(f"{part.dtype.char} {len(part)}" for part in parts)
+    return header.ljust(HEADER_BYTES).encode("ascii") + b"".join(part.tobytes() for part in parts)
 
 
 def _packed(fixed: FixedModel) -> tuple[list[tuple[int, ...]], Array, Array]:
     """Each layer's shape, in the order that the runtime unpacks it; the other 16-bit numbers; the weights."""
-    numbers: list[int] = np.array([fixed.fingerprint], "<u4").view("<i2").tolist()
+    numbers: list[int] = [0]  # so that a place of 0 can mean "none"
     table_middles: dict[bytes, int] = {}
     shapes, blocks, start = [], [], 0
     for layer in fixed.layers:
@@ -76,7 +79,8 @@ def _packed(fixed: FixedModel) -> tuple[list[tuple[int, ...]], Array, Array]:
         rows = _rows(layer, fixed.format.bits)
         takes_bytes = layer is fixed.layers[0] and fixed.input_dtype == np.uint8
         gains = 0 if layer.gains is None else len(numbers) + 2 * layer.outputs
-        sums = (layer.outputs, fixed.format.bits, start, rows.shape[1], *layer.input_range, len(numbers))
+        clamp = layer.input_range if layer is fixed.layers[0] and fixed.encoding.clamps else (0, 0)
+        sums = (layer.outputs, fixed.format.bits, start, rows.shape[1], *clamp, len(numbers))
         outputs = (gains, layer.gain_shift, layer.shift, layer.low, layer.high, table, layer.fraction_bits, takes_bytes)
         shapes.append(tuple(map(int, sums + outputs)))
         # A bias comes in two halves, which viper loads alike on 32-bit and 64-bit builds.
@@ -100,9 +104,9 @@ def _rows(layer: FixedLayer, bits: int) -> Array:
 
 
 def _units(fixed: FixedModel) -> Array:
-    """Each score's scale and offset, then each input's centre and gain."""
+    """The floats that mlp_floats.py reads."""
     ones, encoding = np.ones(fixed.model.sizes[-1]), fixed.encoding
     pairs = [np.column_stack([fixed.score_scale * ones, fixed.score_offset * ones])]
     if not encoding.is_raw:
         pairs.append(np.column_stack([encoding.centre, encoding.gain]))
-    return np.concatenate(pairs).astype("<f4").ravel()
+    return np.append([fixed.model.softmax, encoding.low, encoding.high], np.concatenate(pairs)).astype("<f4")

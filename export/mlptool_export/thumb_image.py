@@ -30,5 +30,5 @@ def thumb_images(fixed: FixedModel, name: str) -> dict[str, bytes]:
         sources = [folder / file for file in files if file.endswith((".c", ".S"))]
         for core in CORES:
             compile_c(core, sources, folder / "image.elf", [*FLAGS, "-T", str(LINKER_SCRIPT)])
-            images[core] = read_image(folder / "image.elf").contents + fixed.fingerprint.to_bytes(4, "little")
+            images[core] = read_image(folder / "image.elf").contents
     return images

@@ -12,7 +12,7 @@ from intelhex import IntelHex
 from mlptool.devices import UsbPort
 from mlptool.link import Link
 from mlptool.upload import avrdude
-from mlptool_export.folder import export
+from mlptool_export.folder import export, load_export
 from mlptool_firmware.boards import BOARDS
 from support.board_jobs import random_fixed, random_inputs, refusal, succeed
 from support.emulators import MEGA, OLD_NANO, OPTIBOOT, simavr
@@ -91,3 +91,14 @@ def test_784_byte_samples_lose_nothing_in_a_64_byte_buffer(tmp_path):
     with simavr(tmp_path, OPTIBOOT, build_sketch(tmp_path, "SerialTest")) as port, Link(port, fixed) as link:
         assert np.array_equal([reply.scores for reply in link.run(inputs)], fixed.run(inputs))
     assert link.retries == 0
+
+
+@pytest.mark.parametrize(("board", "bootloader"), [("uno", OPTIBOOT), ("mega", MEGA)])
+def test_the_timer_counts_microseconds_across_its_wraps(digits, board, bootloader):
+    source = digits / "build" / "model.c"
+    source.write_text("#include <util/delay_basic.h>\nint model_predict(void) { _delay_loop_2(50000); return 0; }")
+    image = digits / succeed(digits, "flash", "--board", board, "--no-upload")["image"]
+    fixed = load_export(digits / "build").fixed
+    with simavr(digits, bootloader, image.with_suffix(".bin")) as port, Link(port, fixed, has_bootloader=True) as link:
+        times = [reply.microseconds for reply in link.run(random_inputs(fixed, 8))]
+    assert all(12_500 <= time < 12_900 for time in times), times  # 200,000 cycles, and the UART's interrupts

@@ -1,5 +1,6 @@
 """Boards that others wrote, each on a pty: simavr, QEMU and MicroPython's Unix port."""
 
+import io
 import os
 import pty
 import re
@@ -14,6 +15,7 @@ BOOTLOADERS = Path("/usr/share/arduino/hardware/arduino/avr/bootloaders")
 MICROBIT_MICROPYTHON = Path("/usr/share/firmware-microbit-micropython/firmware.hex")
 # File, chip, and how far to move it: Debian's Optiboot overruns the end of flash.
 OPTIBOOT = ("optiboot/optiboot_atmega328.hex", "atmega328p", -0x200)
+OPTIBOOT_VERSION = ":027FFE00"  # a record that lies on top of that overrun
 OLD_NANO = ("atmega/ATmegaBOOT_168_atmega328.hex", "atmega328p", 0)
 MEGA = ("stk500v2/stk500boot_v2_mega2560.hex", "atmega2560", 0)
 
@@ -36,7 +38,8 @@ def simavr(folder, bootloader, application=None):
     file, chip, shift = bootloader
     program, boot = folder / "simavr_board", folder / "bootloader.bin"
     subprocess.run(["gcc", "-O2", Path(__file__).with_name("simavr_board.c"), "-lsimavr", "-o", program], check=True)
-    records = IntelHex(str(BOOTLOADERS / file))
+    lines = (BOOTLOADERS / file).read_text().splitlines(keepends=True)
+    records = IntelHex(io.StringIO("".join(line for line in lines if not line.startswith(OPTIBOOT_VERSION))))
     boot.write_bytes(records.tobinstr())
     command = [program, chip, boot, str(records.minaddr() + shift), *([application] if application else [])]
     with running(command, stdout=subprocess.PIPE, text=True) as process:

@@ -42,7 +42,9 @@ def build(folder: Path, export: Export, board: Board) -> Path:
         for output, source in test_sources.items():
             compile_c(core, [source], scratch / output, [*flags, "-Os", "-c"])
         sources = [*(scratch / output for output in test_sources), *model_sources]
-        compile_c(core, sources, image, [*flags, "-O2", "-Wl,--gc-sections", *_link_arguments(board, scratch)])
+        linked = scratch / image.name  # the linker cannot write below a folder with % in its name
+        compile_c(core, sources, linked, [*flags, "-O2", "-Wl,--gc-sections", *_link_arguments(board, scratch)])
+        image.write_bytes(linked.read_bytes())
     _write_plain_images(image)
     return image
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from mlptool import devices
 from mlptool.capacity import check_fit
 from mlptool.firmware_build import build
-from mlptool.flash_record import last_port, remember
-from mlptool.link import Link
+from mlptool.flash_record import remember
+from mlptool.link import connect
 from mlptool.upload import avrdude, debug_chip, micropython
 from mlptool_export.folder import Export, load_export
 from mlptool_export.toolchain import AVRDUDE, MPREMOTE, UNICORN, Tool, compiler, require
@@ -66,7 +66,7 @@ def flash(
     else:
         port = _copy_modules(folder, export, port, overwrite, say)
     remember(folder, board_name, port)
-    with Link(port or last_port(folder), export.fixed, None if image else export.name) as link:
+    with connect(port, export.fixed, folder) as link:
         return Flashed(link.board_name, image, link.port)
 
 
@@ -79,8 +79,7 @@ def _write_image(
         return None
     if board.bootloader:
         port = port or devices.only_port(board.name)
-        say(f"Writing to {port} with avrdude.")
-        avrdude.write(board.chip, board.bootloader, image.with_suffix(".hex"), port)
+        avrdude.write(board.chip, board.bootloader, image.with_suffix(".hex"), port, say)
         return port
     return debug_chip.write(board, image, port, drive, say)
 

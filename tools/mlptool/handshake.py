@@ -55,13 +55,11 @@ def _diagnosis(wire: Wire, heard: bytes) -> str:
             "Check the wire to its RX pin, and that it does not keep restarting."
         )
     if b">>>" in heard:
-        return f"{wire.name} runs MicroPython. Export with `--target micropython`, then `mlptool flash --board micropython`."
+        return f"{wire.name} runs MicroPython. Use `export --target micropython`, then `flash --board micropython`."
     if sum(byte > 126 or byte < 9 for byte in heard) > len(heard) / 10:
         return f"{wire.name} sends noise, as at a wrong baud rate. Set the firmware to {wire.baud}, or give --baud."
-    last = heard.strip().splitlines()[-1][:60].decode("ascii", "replace")
-    return (
-        f"{wire.name} runs another program, which says {last!r}. Run `mlptool flash`, or upload the SerialTest sketch."
-    )
+    saying = max(heard.splitlines(), key=len)[:60].decode("ascii", "replace")
+    return f"{wire.name} runs another program, which says {saying!r}. Run `mlptool flash`, or upload SerialTest."
 
 
 def check(found: Greeting, fixed: FixedModel, port: str) -> None:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from mlptool import devices, handshake, protocol, repl
-from mlptool.flash_record import last_port
+from mlptool.flash_record import last_flash, last_port
 from mlptool.handshake import NoGreeting
 from mlptool.protocol import Answer, Greeting, Request
 from mlptool.wire import PortLost, Wire
@@ -37,13 +37,16 @@ class Reply:
 class Link:
     """A board that has shown that it holds `fixed`. With `module`, it is MicroPython, started from its REPL."""
 
-    def __init__(self, port: str, fixed: FixedModel, module: str | None = None, baud: int = BAUD) -> None:
+    def __init__(
+        self, port: str, fixed: FixedModel, module: str | None = None, baud: int = BAUD, has_bootloader: bool = False
+    ) -> None:
         self.port = port
         self.retries = 0
         self.restarts = 0
         self._fixed = fixed
         self._module = module
         self._baud = baud
+        self._restarts_when_opened = not module and (has_bootloader or devices.restarts_when_opened(port))
         self._longest_wait: float | None = None
         self._in_step = True
         self._wire = Wire(port, baud)
@@ -63,7 +66,7 @@ class Link:
 
     @property
     def board_name(self) -> str:
-        return self._greeting.board_name
+        return self.greeting.board_name
 
     @property
     def emulated(self) -> bool:
@@ -82,6 +85,7 @@ class Link:
                 self._in_step = False
                 for answer in self._exchange(asked, waiting, faults):
                     done += 1
+                    self._in_step = done == len(inputs)
                     yield Reply(answer.scores, answer.microseconds, answer.best)
             except (PortLost, NoGreeting):
                 faults.append("lost")
@@ -90,7 +94,6 @@ class Link:
             if done < len(inputs):
                 self.retries += 1
                 self._check(faults)
-        self._in_step = True
 
     def _exchange(self, asked: deque[Request], waiting: Iterator[Request], faults: list[str]) -> Iterator[Answer]:
         """Asks all of `asked` again and goes on with `waiting`, until the end or a fault, which joins `faults`."""
@@ -102,7 +105,7 @@ class Link:
             # The board reads the oldest request, and the next once it has begun to reply. Its buffer takes the rest.
             # After a fault nothing is sent ahead, so even a board that overstates its buffer gets through.
             being_read = 2 if wire.unread and not faults else 1
-            ahead = 0 if faults else self._greeting.receive_buffer
+            ahead = 0 if faults else self.greeting.receive_buffer
             while len(asked) < being_read or len(unsent) < ahead:
                 if (request := next(waiting, None)) is None:
                     break
@@ -151,7 +154,7 @@ class Link:
     def _check(self, faults: list[str]) -> None:
         if faults.count("restart") + faults.count("lost") > MOST_RESTARTS:
             raise MlptoolError(
-                f"The board on {self.port} keeps restarting. Check its power, and that its stack has room for the model."
+                f"The board on {self.port} keeps restarting. Check its power, and that its stack is large enough."
             )
         if faults.count("silence") >= MOST_SILENCES:
             raise MlptoolError(f"The board on {self.port} answers hello but not a sample. Flash it again.")
@@ -163,7 +166,7 @@ class Link:
 
     def _start(self) -> None:
         try:
-            if devices.restarts_when_opened(self.port):
+            if self._restarts_when_opened:
                 handshake.wait_for_boot(self._wire)
             self._greet()
         except BaseException:
@@ -173,8 +176,8 @@ class Link:
     def _greet(self) -> None:
         if self._module:
             repl.start_server(self._wire, self._module, self._fixed.fingerprint)
-        self._greeting = handshake.greeting(self._wire, handshake.PATIENCE_SECONDS + (self._longest_wait or 0))
-        handshake.check(self._greeting, self._fixed, self.port)
+        self.greeting = handshake.greeting(self._wire, handshake.PATIENCE_SECONDS + (self._longest_wait or 0))
+        handshake.check(self.greeting, self._fixed, self.port)
         self._in_step = True
 
     def _reopen(self) -> None:
@@ -194,5 +197,7 @@ class Link:
 
 def connect(port: str | None, fixed: FixedModel, folder: Path, baud: int = BAUD) -> Link:
     """`port` is a device or a pyserial URL; None means the board last flashed from the export in `folder`."""
-    export = load_export(folder)
-    return Link(port or last_port(folder), fixed, export.name if export.target == MICROPYTHON else None, baud)
+    export, record = load_export(folder), last_flash(folder)
+    module = export.name if export.target == MICROPYTHON else None
+    board = BOARDS.get(record.board) if record and port in (None, record.port) else None
+    return Link(port or last_port(folder), fixed, module, baud, has_bootloader=bool(board and board.bootloader))

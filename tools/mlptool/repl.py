@@ -16,13 +16,14 @@ def start_server(wire: Wire, module: str, model_hash: int) -> None:
     reach_prompt(wire)
     wire.send(f'import mlp_serial; mlp_serial.serve("{module}", "{model_hash:08X}")\r'.encode("ascii"))
     give_up = time.monotonic() + LOAD_SECONDS
-    complaint = b""
+    echoed, complaint = False, b""
     while time.monotonic() < give_up:
         wire.receive()
         while (line := wire.take_line()) is not None:
-            if protocol.resembles_reply(line):
+            echoed = echoed or b"mlp_serial.serve" in line  # what comes before belongs to earlier commands
+            if echoed and protocol.resembles_reply(line):
                 return
-            if b"Error" in line:
+            if echoed and b"Error" in line:
                 complaint = line
         if complaint and wire.unread.endswith(PROMPT):
             advice = " Run `mlptool flash --board micropython`." if b"ImportError" in complaint else ""

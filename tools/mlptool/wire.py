@@ -28,8 +28,11 @@ class PortLost(MlptoolError):
 
 
 def open_port(name: str, baud: int) -> serial.Serial:
+    write_timeout = None if name.lower().startswith("rfc2217:") else 2  # that one refuses it, and has its own
     try:
-        return serial.serial_for_url(name, baudrate=baud, timeout=POLL_SECONDS, write_timeout=2, exclusive=True)
+        return serial.serial_for_url(
+            name, baudrate=baud, timeout=POLL_SECONDS, write_timeout=write_timeout, exclusive=True
+        )
     except ValueError as error:
         raise MlptoolError(f"{name} is neither a serial port nor a pyserial URL: {error}") from error
     except PORT_FAULTS as error:

@@ -1,59 +1,53 @@
 # The forward pass in plain Python. No value leaves the 31-bit integers, so nothing is allocated.
-from mlp_runtime import load_weights as load  # noqa: F401
-
-
-def run(values, scores, layers):
-    for shape, numbers, weights, outputs in layers:
-        layer(values, shape, numbers, weights, outputs)
-        values = outputs
-    best = 0
-    for j in range(len(scores)):
-        if scores[j] > scores[best]:
-            best = j
-    return best
-
-
-def layer(values, shape, numbers, w, outputs):
-    count, bits, start, stride, least, most, n, gains, gain_shift, shift, low, high, table, fraction, _ = shape
-    for j in range(count):
-        if not j & 3:  # four sums at a time, over the inputs that are not zero
-            a = (numbers[n + 1] << 15) + numbers[n]
-            b = (numbers[n + 3] << 15) + numbers[n + 2]
-            c = (numbers[n + 5] << 15) + numbers[n + 4]
-            d = (numbers[n + 7] << 15) + numbers[n + 6]
-            n += 8
-            two = j + 1 < count
-            three = j + 2 < count
-            four = j + 3 < count
-            k = start + (j >> 1 if bits == 4 else j)
-            for v in values:
-                if v:
-                    if v > most:
-                        v = most
-                    elif v < least:
-                        v = least
-                    if bits == 4:
-                        v <<= 4
-                        a += ((w[k] & 15) - 8) * v
-                        b += (w[k] >> 4) * v
-                        if three:
-                            c += ((w[k + 1] & 15) - 8) * v
-                            d += (w[k + 1] >> 4) * v
-                    else:
-                        a += w[k] * v
-                        if two:
+def run(values, state):
+    data, w, items = state
+    for args, dest in items:
+        count, bits, start, step, min, max, n, gains, gain_shift, shift, lower, upper, table, fraction, v = args
+        for j in range(count):
+            if not j & 3:  # four sums at a time, over the inputs that are not zero
+                a = (data[n + 1] << 15) + data[n]
+                b = (data[n + 3] << 15) + data[n + 2]
+                c = (data[n + 5] << 15) + data[n + 4]
+                d = (data[n + 7] << 15) + data[n + 6]
+                n += 8
+                end = count - j
+                all = end > 3 and bits > 4
+                k = start + (j >> 1 if bits == 4 else j)
+                for v in values:
+                    if v:
+                        if max:
+                            v = min if v < min else max if v > max else v
+                        if all:
+                            a += w[k] * v
                             b += w[k + 1] * v
-                        if three:
                             c += w[k + 2] * v
-                        if four:
                             d += w[k + 3] * v
-                k += stride
-        v = ((a >> gain_shift) * numbers[gains + j] if gains else a) >> shift
-        a = b
-        b = c
-        c = d
-        v = low if v < low else high if v > high else v
-        if table:
-            k = table + (v >> fraction)
-            v = numbers[k] + ((numbers[k + 1] - numbers[k]) * (v & ((1 << fraction) - 1)) >> fraction)
-        outputs[j] = v
+                        elif bits == 4:
+                            v <<= 4
+                            a += ((w[k] & 15) - 8) * v
+                            b += (w[k] >> 4) * v
+                            if end > 2:
+                                c += ((w[k + 1] & 15) - 8) * v
+                                d += (w[k + 1] >> 4) * v
+                        else:
+                            a += w[k] * v
+                            if end > 1:
+                                b += w[k + 1] * v
+                            if end > 2:
+                                c += w[k + 2] * v
+                    k += step
+            v = ((a >> gain_shift) * data[gains + j] if gains else a) >> shift
+            a = b
+            b = c
+            c = d
+            v = lower if v < lower else upper if v > upper else v
+            if table:
+                k = table + (v >> fraction)
+                v = data[k] + ((data[k + 1] - data[k]) * (v & ((1 << fraction) - 1)) >> fraction)
+            dest[j] = v
+        values = dest
+    index = 0
+    for j in range(count):
+        if values[j] > values[index]:
+            index = j
+    return index

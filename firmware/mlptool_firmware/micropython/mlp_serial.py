@@ -34,8 +34,8 @@ def greet(model, tag):
         tag,
         PROTOCOL_VERSION,
         model.HASH,
-        model.INPUTS,
-        model.OUTPUTS,
+        len(model.input),
+        len(model.scores),
         RECEIVE_BUFFER,
         "micropython-" + model.path,
     )

@@ -1,14 +1,18 @@
 # Runs the C runtime on a Cortex-M. The export holds it, compiled with the model, in one file for each kind of core.
-import sys
-
-import micropython
-from mlp_runtime import read
+from array import array
 
 
 @micropython.asm_thumb
-def run(r0, r1, r2):
+def run(r0, r1):
+    ldr(r2, [r1, 0])
+    ldr(r1, [r1, 4])
     add(r2, 1)
     data(2, 0x4790)  # blx r2, which the assembler lacks
+
+
+@micropython.asm_thumb
+def address(r0):
+    mov(r0, r0)
 
 
 @micropython.asm_thumb
@@ -31,20 +35,13 @@ def flush(r0, r1, r2):
 
 def cores():
     # Those whose code this one can run, the best first.
-    if sys.platform == "linux":  # an application processor: these registers are not there
-        return ()
     if peek(0xE000ED00) >> 16 & 15 != 15:  # CPUID: a baseline core
         return ("m0plus",)
     return ("m4", "m3", "m0plus")[peek(0xE000ED6C) >> 4 & 15 < 3 :]  # ID_ISAR3: the DSP instructions
 
 
-def load(stem, files, layers, scores):
-    for core in cores():
-        try:
-            image = read(stem + "." + core, *files[core])[0]
-        except (KeyError, OSError):  # not exported, or not copied
-            continue
-        if peek(0xE000ED14) >> 16 & 3:  # CCR: a Cortex-M7 with its caches on
-            flush(image, 2 * len(image) + 32, 0xE000EF50)
-        return image
-    return None
+def init(code, scores):
+    if peek(0xE000ED14) >> 16 & 3:  # CCR: a Cortex-M7 with its caches on
+        flush(code, 2 * len(code) + 32, 0xE000EF50)
+    # The garbage collector takes these for pointers, and so keeps the code.
+    return array("i", (address(code), address(scores)))

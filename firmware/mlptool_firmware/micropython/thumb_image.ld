@@ -4,6 +4,7 @@ SECTIONS {
     . = 0;
     .text : { KEEP(*(.entry)) *(.text .text.*) *(.rodata .rodata.*) . = ALIGN(4); }
     .data : { *(.got .got.* .data .data.* .bss .bss.* COMMON) }
-    /DISCARD/ : { *(.ARM.exidx*) }
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .note*) }
 }
+ASSERT(ADDR(.text) == 0, "the entry is not first")
 ASSERT(SIZEOF(.data) == 0, "the model's code is not position-independent")

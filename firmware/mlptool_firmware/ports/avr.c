@@ -19,10 +19,7 @@ static volatile uint32_t timer_wraps;
 
 ISR(TIMER1_OVF_vect) { timer_wraps++; }
 
-ISR(USART0_RX_vect) {
-    const uint8_t byte = UDR0;
-    if (!ring_is_full()) ring_put(byte);
-}
+ISR(USART0_RX_vect) { ring_put(UDR0); }
 
 int mlp_port_read(void) { return ring_take(); }
 

@@ -11,9 +11,11 @@ static volatile uint8_t ring[BOARD_RECEIVE_BUFFER], ring_head, ring_tail;
 
 static inline int ring_is_full(void) { return RING_NEXT(ring_head) == ring_tail; }
 
+/* A full ring drops the byte. The slot at the head is always free. */
 static inline void ring_put(uint8_t byte) {
-    ring[ring_head] = byte;
-    ring_head = RING_NEXT(ring_head);
+    const uint8_t head = ring_head, next = RING_NEXT(head);
+    ring[head] = byte;
+    if (next != ring_tail) ring_head = next;
 }
 
 static inline int ring_take(void) {

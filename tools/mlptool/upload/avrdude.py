@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from mlptool.wire import Wire
@@ -15,9 +16,10 @@ UNANSWERED = ("not in sync", "timeout")
 MOST_UNANSWERED = 2
 
 
-def write(chip: Chip, bootloader: Bootloader, image: Path, port: str) -> None:
+def write(chip: Chip, bootloader: Bootloader, image: Path, port: str, say: Callable[[str], None]) -> None:
     Wire(port, BAUD).close()  # a missing, busy or forbidden port gets better advice here than from avrdude
     for baud in bootloader.bauds:
+        say(f"Writing to {port} with avrdude, at {baud} baud.")
         options = ["-c", bootloader.programmer, "-p", chip.name, "-P", port, "-b", str(baud), "-D"]
         # By name from its own folder: avrdude splits this argument at colons, and a path may hold one.
         status, output = _run([*require(AVRDUDE), *options, "-U", f"flash:w:{image.name}:i"], image.parent)

@@ -14,7 +14,7 @@ from mlptool_trainer.errors import MlptoolError
 def write(board: Board, image: Path, port: str | None, drive: Path | None, say: Callable[[str], None]) -> str:
     """Returns the board's serial port. Both ways in are settled before anything is written."""
     if port and Path(port).is_dir():
-        port, drive = None, Path(port)
+        drive, port = Path(port), None
     if drive and not drive.is_dir():
         raise MlptoolError(f"There is no drive {drive}.")
     port = port or _port_of(drive) or devices.only_port(board.name)
