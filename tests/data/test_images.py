@@ -175,10 +175,27 @@ def test_inverting_or_shifting_changes_nothing(model, digit):
     assert np.array_equal(features(ImageChops.offset(drawn(digit), 101, 37), model), plain)
 
 
-def test_prepared_images_pass_unchanged(model):
+def test_prepared_images_pass_unchanged_but_for_the_thinnest(model):
     expected = Expectation.of_model(model)
-    for row in DIGITS.x[::7]:
-        assert np.array_equal(image_features(row.reshape(8, 8) / np.float32(16), expected), row)
+    again = np.array([image_features(row.reshape(8, 8) / np.float32(16), expected) for row in DIGITS.x])
+    assert np.mean(np.all(again == DIGITS.x, axis=1)) >= 0.985
+    assert np.mean(model.predict(again) == DIGITS.y) >= np.mean(model.predict(DIGITS.x) == DIGITS.y)
+
+
+def test_images_at_the_size_of_a_resized_model_pass_unchanged():
+    small, _ = read_training_data(BUNDLED_DIGITS, ReadOptions(size=(6, 6)))
+    rows = small.x[::7][small.x[::7].max(axis=1) > 12]  # fainter ones are darkened
+    again = np.array(
+        [image_features(row.reshape(6, 6) / np.float32(16), Expectation.of_dataset(small)) for row in rows]
+    )
+    assert np.array_equal(again, rows)
+
+
+def test_the_ripples_of_a_jpeg_are_background(tmp_path):
+    (tmp_path / "3").mkdir()
+    image = drawn(3, size=20, at=(4, 4), pen=2, canvas=(28, 28))
+    image.save(tmp_path / "3" / "a.jpg")
+    assert np.array_equal(read_training_data(tmp_path)[0].x[0] > 0, np.ravel(image) == 0)
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])

@@ -70,8 +70,9 @@ def image_features(grey: Array, expected: Expectation) -> Array:
             raise MlptoolError("the model was not trained on images; give it a table")
         low, high = expected.span
         return (low + (high - low) * resize(grey, expected.picture_shape)).ravel()
-    shades = grey if form.ink is None else prepare(grey, form.ink, form.source_shape or form.image_shape)
-    return _bytes(resize(shades, form.image_shape), form.pixel_max).ravel()
+    shape = form.image_shape
+    shades = resize(grey, shape) if form.ink is None else prepare(grey, form.ink, form.source_shape or shape, shape)
+    return _bytes(shades, form.pixel_max).ravel()
 
 
 def picture_features(grey: Array, expected: Expectation, name: object) -> Array:

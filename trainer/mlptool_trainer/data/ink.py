@@ -35,14 +35,19 @@ def lift(grey: Array, dark: bool) -> Array:
     """The ink, from 0 to 1. A clean picture keeps its shades, and a blank one gives all zeros."""
     light = 1 - grey if dark else grey
     floor = light.min()
-    if np.mean(light == floor) >= 0.25 or np.all((light == floor) | (light == light.max())):
+    small = max(light.shape) <= _SMALL_SIDE
+    if np.mean(light == floor) >= (0.05 if small and floor == 0 else 0.25) or np.all(
+        (light == floor) | (light == light.max())
+    ):
         peak = light.max() - floor
         if peak < _FAINTEST:
             return np.zeros_like(light)
         ink = light - floor
+        faint = (ink > 0) & (ink < 0.15 * peak)
+        if faint.mean() > 0.05 and np.mean(faint & (widen(ink, 1, 1) < 0.15 * peak)) > 0.05:
+            ink[faint] = 0  # far from any stroke they are no soft edges, but the ripples of a JPEG
         return np.asarray(ink if floor == 0 and peak > 0.75 else ink / peak)
 
-    small = max(light.shape) <= _SMALL_SIDE
     marks = light if small else _smoothed(light)
     if _has_flat_background(light):
         marks = marks - np.median(border_of(light))

@@ -1,5 +1,7 @@
 """Measuring what training images look like, and bringing a new picture to look the same."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mlptool_trainer.arrays import Array
@@ -10,6 +12,8 @@ from mlptool_trainer.data.sample_format import InkStyle, Spread
 _MEASURED = 2000  # images
 _DETAIL = 96  # pixels along a figure while its strokes are changed
 _MOST_SQUEEZE = 1.8
+_MOST_SLANT = 0.6
+_STRAIGHTENING = 0.6  # only a share, since some of a figure's lean belongs to its shape
 
 
 def measure_style(images: Array, pixel_max: int, dark: bool) -> InkStyle | None:
@@ -21,13 +25,15 @@ def measure_style(images: Array, pixel_max: int, dark: bool) -> InkStyle | None:
     if np.percentile(inks.max(axis=(1, 2)), 10) < 0.5:
         return None  # brightness means something here
     heights, widths, strokes, rows, columns = _measures(inks)
+    # Among thousands, the thinnest few are outliers that a network has not learned.
+    thinnest = np.percentile(strokes, 1) if len(strokes) >= 1000 else strokes.min()
     return InkStyle(
         dark=dark,
         border=float(border_of(inks).mean(axis=1).max()),
         height=float(np.median(heights)),
         width=float(np.percentile(widths, 90)),
         extent=_spread(np.maximum(heights, widths)),
-        stroke=_spread(strokes),
+        stroke=replace(_spread(strokes), low=float(thinnest)),
         row=_spread(rows),
         column=_spread(columns),
         slant=Spread(*map(float, np.percentile(_slant(inks), (15, 50, 85)))),
@@ -44,8 +50,8 @@ def plain_style(shape: Shape) -> InkStyle:
     return InkStyle(True, 0.0, height, width, extent, pen, middle_row, middle_column, Spread(-1.0, 0.0, 1.0))
 
 
-def prepare(grey: Array, style: InkStyle, shape: Shape) -> Array:
-    """Ink from 0 to 1 in a frame of `shape`, the size at which the style was measured. All zeros if blank."""
+def prepare(grey: Array, style: InkStyle, shape: Shape, final_shape: Shape) -> Array:
+    """Ink from 0 to 1, all zeros if blank. The style was measured at `shape`; the network sees `final_shape`."""
     same_size = grey.shape == shape
     dark = is_dark_ink(grey)
     if same_size and dark != style.dark and np.ptp(grey) > 0:
@@ -55,12 +61,16 @@ def prepare(grey: Array, style: InkStyle, shape: Shape) -> Array:
             dark = style.dark
     ink = lift(grey, dark)
     if not ink.any() or not _is_framed(style, shape):
-        return resize(ink, shape)
-    if same_size:
+        return resize(ink, final_shape)
+    if grey.shape in (shape, final_shape):
         height, width, stroke, row, column = (float(measure) for measure in _measures(ink))
-        if max(height, width) in style.extent and stroke in style.stroke:
-            return _shifted(ink, _correction(row, style.row), _correction(column, style.column))
-    return reframe(ink, style, shape)
+        down, across = shape[0] / ink.shape[0], shape[1] / ink.shape[1]
+        # Resizing has blurred the figure's edges by up to a pixel, and its strokes past measuring.
+        extent, blur = max(height * down, width * across), 0 if same_size else 1.5 * max(down, across)
+        if style.extent.low - blur <= extent <= style.extent.high + blur and (blur or stroke in style.stroke):
+            shifts = _correction(row * down, style.row) / down, _correction(column * across, style.column) / across
+            return resize(_shifted(ink, *map(round, shifts)), final_shape)
+    return resize(reframe(ink, style, shape), final_shape)
 
 
 def reframe(ink: Array, style: InkStyle, shape: Shape) -> Array:
@@ -69,8 +79,9 @@ def reframe(ink: Array, style: InkStyle, shape: Shape) -> Array:
     scale = _DETAIL / max(figure.shape)
     figure = resize(figure, (max(round(figure.shape[0] * scale), 1), max(round(figure.shape[1] * scale), 1)))
     figure = np.minimum(figure / (0.7 * np.percentile(figure[figure > 0], 90)), 1)  # a hairline is full ink too
-    slant = float(_slant(figure))
-    figure = _sheared(figure, float(np.clip(np.clip(slant, style.slant.low, style.slant.high) - slant, -0.6, 0.6)))
+    if style.slant.high - style.slant.low < _MOST_SLANT:  # or else slant may be what tells the classes apart
+        lean = float(np.clip(_slant(figure) - style.slant.typical, -_MOST_SLANT, _MOST_SLANT))
+        figure = _sheared(figure, -_STRAIGHTENING * lean)
 
     def attempt(change: int) -> tuple[float, Array]:
         padded, size = np.pad(figure, abs(change)), abs(change)
@@ -132,8 +143,8 @@ def _is_framed(style: InkStyle, shape: Shape) -> bool:
     return style.row.high - style.row.low < 0.45 * shape[0] and style.column.high - style.column.low < 0.45 * shape[1]
 
 
-def _correction(centre: float, spread: Spread) -> int:
-    return 0 if centre in spread else round(spread.typical - centre)
+def _correction(centre: float, spread: Spread) -> float:
+    return 0 if centre in spread else spread.typical - centre
 
 
 def _shifted(ink: Array, down: int, right: int) -> Array:
