@@ -40,10 +40,10 @@ class Family:
     test_ram: int
 
 
-AVR = Family("avr", 0, 64, 2300, 200)
-NRF5 = Family("nrf5", 0, 256, 2300, 460)
-STM32F4 = Family("stm32f4", 0x0800_0000, 256, 2300, 460)
-VIRTUAL = Family("virtual", 0, 256, 2300, 460)
+AVR = Family("avr", 0, 64, 3000, 290)
+NRF5 = Family("nrf5", 0, 256, 3000, 460)
+STM32F4 = Family("stm32f4", 0x0800_0000, 256, 3000, 460)
+VIRTUAL = Family("virtual", 0, 256, 2600, 200)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from intelhex import IntelHex
 
+from mlptool.capacity import fits
 from mlptool.devices import UsbPort
+from mlptool.flashing import flash
 from mlptool.link import Link
 from mlptool.upload import avrdude
 from mlptool_export.folder import export, load_export
@@ -102,3 +104,20 @@ def test_the_timer_counts_microseconds_across_its_wraps(digits, board, bootloade
     with simavr(digits, bootloader, image.with_suffix(".bin")) as port, Link(port, fixed, has_bootloader=True) as link:
         times = [reply.microseconds for reply in link.run(random_inputs(fixed, 8))]
     assert all(12_500 <= time < 12_900 for time in times), times  # 200,000 cycles, and the UART's interrupts
+
+
+@pytest.mark.parametrize(
+    ("board", "bootloader", "shapes"),
+    [
+        ("mega", MEGA, [(300, width, 10) for width in range(110, 0, -1)]),  # up to the reach of LPM
+        ("uno", OPTIBOOT, [(inputs, 8, 10) for inputs in range(1700, 0, -20)]),  # up to the last bytes of RAM
+    ],
+)
+def test_the_largest_model_that_is_accepted_runs(tmp_path, board, bootloader, shapes):
+    fixed = next(fixed for fixed in map(random_fixed, shapes) if fits(fixed, BOARDS[board]))
+    export(fixed, tmp_path)
+    image = flash(tmp_path, board, upload=False).image.with_suffix(".bin")
+    inputs = random_inputs(fixed, 1)[-3:]
+    with simavr(tmp_path, bootloader, image) as port, Link(port, fixed, has_bootloader=True) as link:
+        assert np.array_equal([reply.scores for reply in link.run(inputs)], fixed.run(inputs))
+    assert link.retries == 0

@@ -10,6 +10,13 @@ from mlptool_export.folder import export
 from mlptool_firmware.boards import BOARDS
 from support.board_jobs import random_fixed, refusal, succeed
 
+STACK_BYTES = 60  # main, the poll and an interrupt, below the model's own frames
+
+
+def section_sizes(image):
+    table = subprocess.run(["size", image], capture_output=True, text=True, check=True).stdout
+    return map(int, table.splitlines()[1].split()[:3])
+
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_every_row_links_without_a_warning_and_within_its_estimate(tmp_path, monkeypatch, board):
@@ -17,11 +24,16 @@ def test_every_row_links_without_a_warning_and_within_its_estimate(tmp_path, mon
     fixed = random_fixed((64, 32, 10))
     export(fixed, tmp_path)
     image = flash(tmp_path, board, upload=False).image
-    sizes = subprocess.run(["size", image], capture_output=True, text=True, check=True).stdout
-    code, data, zeroed = map(int, sizes.splitlines()[1].split()[:3])
+    code, data, zeroed = section_sizes(image)
     flash_bytes, ram_bytes = needs(fixed, BOARDS[board])
     assert code + data <= flash_bytes < code + data + 3000
     assert data + zeroed < ram_bytes
+
+    (tmp_path / "model.c").write_text("int model_predict(void) { return 0; }")
+    code, data, zeroed = section_sizes(flash(tmp_path, board, upload=False).image)
+    family = BOARDS[board].chip.family
+    assert code + data <= family.test_flash
+    assert data + zeroed + STACK_BYTES <= family.test_ram + 64 + 2 * 10
 
 
 def test_a_model_too_large_is_refused_with_a_size_that_fits(tmp_path, monkeypatch):

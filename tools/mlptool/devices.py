@@ -98,7 +98,7 @@ def only_port(board_name: str) -> str:
     if found:
         raise MlptoolError(f"More than one port may be the {board_name}: {', '.join(found)}. Choose one with --port.")
     raise MlptoolError(
-        f"No port identifies itself as a {board_name} board. Plug it in, or name its port with --port{port_hint()}."
+        f"No port identifies itself as the board {board_name!r}. Plug it in, or name its port with --port{port_hint()}."
     )
 
 

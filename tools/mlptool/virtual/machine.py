@@ -1,6 +1,10 @@
 """A Cortex-M core in Unicorn, with the UART and the timer that ports/virtual.c expects."""
 
+import signal
 import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from unicorn import UC_ARCH_ARM, UC_MODE_THUMB, UC_PROT_EXEC, UC_PROT_READ, Uc, UcError, arm_const
@@ -19,6 +23,22 @@ RECEIVED = UART + COUNTS.size
 SENT = RECEIVED + QUEUE_BYTES
 WFI = b"\x30\xbf"
 LONGEST_RUN_SECONDS = 120
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """ctypes swallows a KeyboardInterrupt that strikes as one of Unicorn's callbacks begins."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
 
 
 class Machine:
@@ -55,7 +75,8 @@ class Machine:
 
     def _run_until_asleep(self) -> None:
         try:
-            self._cpu.emu_start(self._next | 1, 0xFFFF_FFFE, timeout=LONGEST_RUN_SECONDS * 1_000_000)
+            with _ctrl_c_deferred():
+                self._cpu.emu_start(self._next | 1, 0xFFFF_FFFE, timeout=LONGEST_RUN_SECONDS * 1_000_000)
         except UcError as error:
             address = self._cpu.reg_read(arm_const.UC_ARM_REG_PC)
             raise MlptoolError(f"The emulated core faulted at {address:#x}: {error}") from error
