@@ -182,11 +182,18 @@ def test_divergence_is_reported(method):
         train(*curves(), method=method, rate=1e4, epochs=30)
 
 
+@pytest.mark.parametrize("preset", ["classic", "opencv"])
+def test_a_network_that_jams_has_diverged_too(preset):
+    with pytest.raises(MlptoolError, match="diverged"):
+        on_digits(preset=preset, method="backprop", rate=1000, epochs=3)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"rate": 0}, "rate must be above 0"),
         ({"rate": float("nan")}, "rate must be"),
+        ({"weight_decay": 1000}, "weight_decay times rate"),
         ({"momentum": 1}, "momentum must be"),
         ({"epochs": 2.5}, "epochs must be a whole number"),
         ({"seed": -1}, "seed must be"),

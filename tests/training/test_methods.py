@@ -75,7 +75,7 @@ def test_adam(line):
     assert network.parameters[0] == pytest.approx(0.39 * 0.99 - 0.05 * mean / square**0.5)
 
 
-@pytest.mark.parametrize("momentum", [0, 0.8])
+@pytest.mark.parametrize("momentum", [0, 0.1, 0.8])
 @pytest.mark.parametrize("hidden", [(), (5,), (5, 4)])
 @pytest.mark.parametrize(
     ("inner", "last", "loss", "bias"),

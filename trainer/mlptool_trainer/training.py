@@ -79,7 +79,9 @@ def train_on(
     teacher, begun = None, 0.0
     if settings.distill:
         begun = TEACHER_SHARE
-        wide = train_on(data, teacher_options(settings), None, lambda done, _: report(done * begun, "the teacher"))
+        wide = train_on(
+            data, teacher_options(settings, len(data.x)), None, lambda done, _: report(done * begun, "the teacher")
+        )
         if wide.stop_reason == INTERRUPTED:
             raise KeyboardInterrupt  # the model that was asked for has not begun to learn
         teacher = Teacher(wide, model)

@@ -17,6 +17,7 @@ FEW_PIXELS = 2_000_000  # in the whole data set: below this, distortion pays and
 def complete(settings: Settings, data: Dataset, last_activation: str) -> Settings:
     """Replaces each None that training needs a value for, and refuses what does not suit the data."""
     samples, adam = len(data.x), settings.method == "adam"
+    decay_given = settings.weight_decay is not None
     images = data.sample_format.image_shape is not None
     distorted = settings.augment in ("affine", "elastic")
     if distorted and not images:
@@ -31,14 +32,17 @@ def complete(settings: Settings, data: Dataset, last_activation: str) -> Setting
         "epochs": usual_epochs(settings, samples),
         "rate": _rate(settings, loss, last_activation),
         "weight_decay": 0.1,
-        "smoothing": 0.1 if loss == "cross-entropy" and not settings.distill else 0.0,
+        "smoothing": 0.1 if loss == "cross-entropy" else 0.0,
         "sparsity": (0.002 if samples < PLENTY else 0.0007) if tuned else 0.0,
         "augment": "affine" if images and tuned and data.x.size <= FEW_PIXELS else "none",
     }
     if tuned and distorted and samples >= PLENTY:  # a small network cannot overfit so much, so hold it back less
         defaults |= {"epochs": 5 * defaults["epochs"], "rate": 0.005, "weight_decay": 0.01}
         defaults |= {"smoothing": 0.0, "sparsity": 0.0002}
-    return replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
+    settings = replace(settings, **{name: value for name, value in defaults.items() if getattr(settings, name) is None})
+    if adam and decay_given and (settings.rate or 0) * (settings.weight_decay or 0) >= 1:
+        raise MlptoolError("weight_decay times rate must be below 1")
+    return settings
 
 
 def usual_epochs(settings: Settings, samples: int) -> int:

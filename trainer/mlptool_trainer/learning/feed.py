@@ -55,6 +55,15 @@ class Feed:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def ignorant_error(self) -> float:
+        """The squared error of always giving the mean answer."""
+        lesson = self.lesson
+        shares = np.bincount(
+            self.rows if lesson.classes is None else lesson.classes[self.rows], None, lesson.wanted.shape[1]
+        )
+        shares = shares / len(self)
+        return float(np.sum(np.square(lesson.wanted) @ shares - np.square(lesson.wanted @ shares)))
+
     def batches(self, size: int, random: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
         """Inputs (a row per sample) and targets (a column per sample), shuffled if `random` is given."""
         values = AUGMENT_VALUES if self.augment else BLOCK_VALUES // 2

@@ -20,6 +20,7 @@ Progress = Callable[[float, str], None]  # the share done, and a remark
 INTERRUPTED = "interrupted"
 RUNAWAY = 1e3  # an error that has grown by this factor is divergence
 HUGE_WEIGHT = 1e6
+JAMMING_WEIGHT = 50
 
 
 @dataclass
@@ -59,7 +60,7 @@ def run_epochs(
                     grid.start = 0.0
         except KeyboardInterrupt:
             run.stop_reason = INTERRUPTED
-        _refuse_divergence(run, grid.exact, settings)
+        _refuse_divergence(run, grid.exact, feed, settings)
         grid.restore(best)
         grid.advance(1.0)
     return run
@@ -91,9 +92,11 @@ def _reason_to_stop(run: Run, settings: Settings) -> str | None:
     return None
 
 
-def _refuse_divergence(run: Run, weights: Array, settings: Settings) -> None:
+def _refuse_divergence(run: Run, weights: Array, feed: Feed, settings: Settings) -> None:
     errors = run.errors or [0.0]
     finite = np.isfinite([*errors, *run.validation_losses]).all() and np.abs(weights).max() < HUGE_WEIGHT
-    if not finite or errors[-1] > RUNAWAY * max(min(errors), 1.0):
+    # Bounded activations never overflow: they jam at their ends, and answer worse than a constant would.
+    jammed = np.abs(weights).max() > JAMMING_WEIGHT and min(errors[-3:]) > feed.ignorant_error()
+    if not finite or jammed or errors[-1] > RUNAWAY * max(min(errors), 1.0):
         remedy = "step_max" if settings.method == "rprop" else f"rate than {settings.rate:g}"
         raise MlptoolError(f"training diverged by epoch {len(errors)}; try a lower {remedy}")

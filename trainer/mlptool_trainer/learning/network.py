@@ -98,6 +98,7 @@ class Pass:
         self.sums = [self._all_sums[start : end - 1] for start, end in pairwise(self._starts)]
         self.deltas = [np.zeros((width, samples), dtype) for width in widths]
         self.padded = [self._all_values[start:end] for start, end in pairwise(self._starts)]
+        self._upstream = [np.zeros_like(padded) for padded in self.padded]
         self.values = [padded[:-1] for padded in self.padded]
         if network.activations[-1].name == "identity":
             self.values[-1] = self.sums[-1]
@@ -150,7 +151,7 @@ class Pass:
             else:
                 tape.append(partial(np.copyto, delta, upstream))
             if index:
-                padded = np.zeros_like(self.padded[index - 1])
+                padded = self._upstream[index - 1]
                 tape.append(partial(delta.dot, self.padded[index - 1].T, later_gradients[index - 1]))
                 tape.append(partial(later_weights[index - 1].T.dot, delta, padded))
                 upstream = padded[:-1]

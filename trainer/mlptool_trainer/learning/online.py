@@ -43,7 +43,8 @@ class OnlineBackprop:
         rate *= self.gain * self.beta**2
 
         powers = mu ** np.arange(BLOCK + 1.0)
-        powers[powers < 1e-12] = 0
+        powers[powers < np.finfo(dtype).eps / 16] = 0
+        self.memory = int(np.count_nonzero(powers))  # samples, after which a change has faded away
         totals = np.append(0, np.cumsum(powers[:-1]))  # S(n)
         ages = np.arange(BLOCK)[:, None] - np.arange(BLOCK)
         self.powers, self.carried = powers.astype(dtype), (mu * totals).astype(dtype)
@@ -61,15 +62,16 @@ class OnlineBackprop:
 
     def _tape(self, twin: Network, update: Array) -> Tape:
         work, tape = Pass(twin, 1), Tape()
+        views = [(twin.matrices(side[0], 1), twin.matrices(side[2], 1)) for side in self.sides]
+        forward = [work.forward(weights) for weights, _ in views]
+        updates = [partial(update.dot, self.sides[side], self.sides[1 - side, :2]) for side in (0, 1)]
         for t in range(BLOCK):
-            side, other = self.sides[t % 2], self.sides[1 - t % 2]
-            weights, gradients = self.network.matrices(side[0], 1), self.network.matrices(side[2], 1)
             tape += [
                 partial(self.mixes[t].dot, self.known, work.sums[0][:, 0]),
-                *work.forward(weights),
+                *forward[t % 2],
                 partial(np.subtract, work.answers, self.targets[t], self.errors[t]),
-                *work.backward(weights, gradients, self.errors[t], self.known[t, :, None]),
-                partial(update.dot, side, other[:2]),
+                *work.backward(*views[t % 2], self.errors[t], self.known[t, :, None]),
+                updates[t % 2],
             ]
         return tape
 
@@ -79,7 +81,10 @@ class OnlineBackprop:
     def _block(self, inputs: Array, targets: Array) -> float:
         count, parameters, weights = len(inputs), self.network.parameters, self.network.weights[0]
         before = parameters.copy() if self.grid.levels else None
-        self.known[BLOCK : BLOCK + count] = inputs @ weights.T + self.carried[:count, None] * (inputs @ self.change.T)
+        recent, opening = min(self.memory, count), self.known[BLOCK : BLOCK + count]
+        weights += self.carried[count] * self.change  # all of the momentum at once; the first samples give some back
+        np.matmul(inputs, weights.T, out=opening)
+        opening[:recent] += (self.carried[:recent, None] - self.carried[count]) * (inputs[:recent] @ self.change.T)
         np.multiply(inputs @ inputs.T, self.echoes[:count, :count], self.mixes[:count, :count])
         np.divide(targets.T, self.beta, self.targets[:count, :, 0])
         np.multiply(parameters[self.first_size :], self.gain * self.beta, self.sides[0, 0])
@@ -90,10 +95,9 @@ class OnlineBackprop:
         self.sides[0, 1] = self.sides[count % 2, 1]
         flush(self.sides[0, 1])
         deltas = self.known[:count].T
-        weights += self.carried[count] * self.change
         weights += (deltas * self.pulls[count:0:-1]) @ inputs
         self.change *= self.powers[count]
-        self.change += (deltas * self.fades[count - 1 :: -1]) @ inputs
+        self.change += (deltas[:, -recent:] * self.fades[recent - 1 :: -1]) @ inputs[-recent:]
         if before is not None:
             self.grid.exact += parameters - before
             self.grid.apply()

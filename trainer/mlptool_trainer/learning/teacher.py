@@ -1,5 +1,6 @@
 """Distillation: a wide network learns first, and its answers on every distorted sample guide the small one."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,22 @@ from mlptool_trainer.settings import Settings
 
 TEACHER_SHARE = 0.35  # of the time, roughly
 TEACHER_EPOCHS = 0.25  # of the student's
+FEWEST_STEPS = 2000
+BATCH = 256
 TRUST = 0.9  # the teacher's share of each target; the rest is the true label
 
 
-def teacher_options(settings: Settings) -> dict[str, Any]:
+def teacher_options(settings: Settings, samples: int) -> dict[str, Any]:
     return {
         "hidden": settings.distill,
-        "epochs": max(round(TEACHER_EPOCHS * (settings.epochs or 0)), min(settings.epochs or 1, 10)),
+        "epochs": max(round(TEACHER_EPOCHS * (settings.epochs or 0)), FEWEST_STEPS // math.ceil(samples / BATCH), 1),
         "augment": settings.augment,
         "balance": settings.balance,
         "seed": settings.seed,
         "rate": 0.003,
-        "batch_size": 256,
+        "batch_size": BATCH,
         "sparsity": 0.0,
-        "smoothing": 0.0,
+        "smoothing": settings.smoothing,
     }
 
 
