@@ -10,7 +10,7 @@ import mlptool_firmware
 from mlptool_export import c_text
 from mlptool_export.fixed import FixedModel
 from mlptool_export.packing import pack, signed_rows
-from mlptool_export.plan import CORES, LayerPlan, buffer_sizes, list_size, plan, takes_bytes
+from mlptool_export.plan import CORES, LayerPlan, plan, scratch, takes_bytes
 from mlptool_trainer.arrays import Array
 
 RUNTIME = mlptool_firmware.ROOT / "runtime"
@@ -66,43 +66,59 @@ def _header(fixed: FixedModel, name: str) -> str:
 
 
 def _source(fixed: FixedModel, name: str) -> str:
-    count = len(fixed.layers)
-    arrays = ["input", *["hidden"] * (count - 1), "scores"]
-    calls = (f"    mlp_run_layer(&layer_{n}, {arrays[n - 1]}, {arrays[n]}, sums, list);" for n in range(1, count + 1))
-    sums, hidden = buffer_sizes(fixed)
+    plans = {core: plan(fixed, core) for core in CORES}
     return _fill(
         "model.c.in",
         name,
         version=RUNTIME_VERSION,
         too_large_for_avr=int(fixed.parameter_bytes > AVR_REACH),
-        methods=_by_core(lambda core: _methods(fixed, name, core)),
-        layers="\n".join(_layer(fixed, name, index) for index in range(count)),
-        sums=sums,
-        hidden=f"\n    int16_t hidden[{hidden}];" if hidden else "",
-        calls="\n".join(calls),
+        methods=_by_core(lambda core: _methods(fixed, name, plans[core], core)),
+        layers="\n".join(_layer(fixed, name, index) for index in range(len(fixed.layers))),
+        calls=_by_core(lambda core: _calls(fixed, plans[core])),
         predict=_fill("predict_bytes.c.in" if takes_bytes(fixed, 0) else "predict_words.c.in", name),
     )
 
 
-def _methods(fixed: FixedModel, name: str, core: str) -> str:
-    lines = [f"#define LIST_SIZE {max(list_size(fixed, core), 1)}"]
-    for number, (layer, chosen) in enumerate(zip(fixed.layers, plan(fixed, core), strict=True), 1):
+def _methods(fixed: FixedModel, name: str, plans: list[LayerPlan], core: str) -> str:
+    lines = [f"#define LIST_SIZE {scratch(fixed, plans).entries or 1}"]
+    for number, (layer, chosen) in enumerate(zip(fixed.layers, plans, strict=True), 1):
         packed, symbol = pack(layer, chosen, core), f"{name}_{number}"
         fields = f".method = {chosen.method.value}, .row_bytes = {packed.row_bytes}"
-        if chosen.in_assembly:
+        lines.append(f"MLP_IN_ASSEMBLY({symbol})" if chosen.in_assembly else f"#define LAYER_{number}_IN_C")
+        if not chosen.direct:
             fields += f", .kernel = {symbol}_kernel" + ", .needs_total = 1" * packed.needs_total
-            lines.append(f"MLP_IN_ASSEMBLY({symbol})")
-        else:
-            lines.append(f"#define LAYER_{number}_IN_C")
+        if not chosen.direct and not chosen.in_assembly:
+            lines += [f"#define LAYER_{number}_PORTABLE_KERNEL", f"static mlp_kernel_t {symbol}_kernel;"]
         lines.append(f"#define LAYER_{number}_METHOD {fields}")
     return "\n".join(lines)
+
+
+def _calls(fixed: FixedModel, plans: list[LayerPlan]) -> str:
+    space = scratch(fixed, plans)
+    sizes = {
+        "int16_t hidden": space.hidden,
+        "int32_t sums": space.sums,
+        "mlp_entry_t list": space.entries and "LIST_SIZE",
+    }
+    lines = [f"{array}[{size}];" for array, size in sizes.items() if size]
+    first = "mlp_clamped(&layer_1, input, hidden)" if plans[0].copies_inputs else "input"
+    arrays = [first, *["hidden"] * (len(plans) - 1), "scores"]
+    for number, chosen in enumerate(plans, 1):
+        arguments = f"&layer_{number}, {arrays[number - 1]}, {arrays[number]}"
+        listed = "list" if chosen.method.is_listed else "0"
+        lines.append(
+            f"mlp_run_directly({arguments});" if chosen.direct else f"mlp_run_kernel({arguments}, sums, {listed});"
+        )
+    return "\n".join(f"    {line}" for line in lines)
 
 
 def _layer(fixed: FixedModel, name: str, index: int) -> str:
     layer, number = fixed.layers[index], index + 1
     optional = []
     if index == 0 and fixed.encoding.clamps:
-        optional.append(f".input_limit = {fixed.encoding.high}")
+        optional.append(f".input_bits = {fixed.encoding.high.bit_length()}")
+    if layer.high > 0 and layer.high & (layer.high + 1) == 0 and layer.low in (0, -layer.high - 1):
+        optional.append(f".high_bits = {layer.high.bit_length()}")
     if layer.gains is not None:
         optional.append(f".gains = {name}_{number}_gains, .gain_shift = {layer.gain_shift}")
     if layer.table is not None:

@@ -8,19 +8,20 @@ import numpy as np
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
 
-# A header of one of these names would hide the C library's own.
-SYSTEM_HEADERS = frozenset(
-    ["alloca", "arduino", "assert", "complex", "ctype", "endian", "errno", "fcntl", "features", "fenv", "float", "inttypes", "io", "iso646", "limits", "locale", "malloc", "math", "memory", "newlib", "pthread", "sched", "setjmp", "signal", "stdalign", "stdarg", "stdatomic", "stdbool", "stddef", "stdint", "stdio", "stdlib", "string", "strings", "tgmath", "threads", "time", "uchar", "unistd", "wchar", "wctype"]
+# A header of one of these names would hide the C library's own or the runtime's, or be a Windows device.
+TAKEN_NAMES = re.compile(
+    r"alloca|arduino|assert|complex|ctype|endian|errno|fcntl|features|fenv|float|inttypes|io|iso646|limits|locale"
+    r"|malloc|math|memory|newlib|pthread|sched|setjmp|signal|std(align|arg|atomic|bool|def|int|io|lib)|strings?"
+    r"|tgmath|threads|time|uchar|unistd|wchar|wctype|main|mlp.*|con|prn|aux|nul|com\d|lpt\d",
+    re.IGNORECASE,
 )
-WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def check_name(name: str) -> None:
     """The name starts every identifier and file name of a model."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise MlptoolError(f"the name {name!r} must start with a letter and have at most 40 of A-Z, a-z, 0-9 and _")
-    lower = name.lower()
-    if lower in SYSTEM_HEADERS or lower == "main" or lower.startswith("mlp") or WINDOWS_DEVICES.fullmatch(lower):
+    if TAKEN_NAMES.fullmatch(name):
         raise MlptoolError(f"the name {name!r} would clash with other files; try {'my_' + name!r}")
 
 

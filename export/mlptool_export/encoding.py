@@ -98,8 +98,8 @@ def _scaled(model: Model, form: NumberFormat) -> Encoding:
 
 
 def _int16(limit: int, centre: Array, gain: Array) -> Encoding:
-    low, high = (-INT16_MAX - 1, INT16_MAX) if limit >= INT16_MAX else (-limit, limit)
-    return Encoding(np.dtype("<i2"), low, high, centre, gain)
+    high = min(2 ** limit.bit_length() - 1, INT16_MAX)  # whole bits clamp fastest
+    return Encoding(np.dtype("<i2"), -high - 1, high, centre, gain)
 
 
 def _input_limit(weights: Array, form: NumberFormat) -> int:
@@ -107,7 +107,8 @@ def _input_limit(weights: Array, form: NumberFormat) -> int:
     room = SUM_LIMIT / (heaviest_neuron(weights, signed=True, per_output=form.bits < 16) * 1.25)
     if room / INT16_MAX >= min(FINE_WEIGHT, -form.lowest):
         return INT16_MAX
-    return min(int(max(np.sqrt(room * WIDE_HEADROOM), room / -form.lowest if form.bits < 16 else 0)), INT16_MAX)
+    largest = np.sqrt(2 * room * WIDE_HEADROOM) if form.bits == 16 else room / -form.lowest
+    return min(int(2 ** (int(largest).bit_length() - 1)) - 1, INT16_MAX)
 
 
 def _noise(model: Model, encoding: Encoding, form: NumberFormat) -> float:

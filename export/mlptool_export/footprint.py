@@ -2,7 +2,7 @@
 
 from mlptool_export.fixed import FixedModel
 from mlptool_export.packing import pack
-from mlptool_export.plan import buffer_sizes, list_size, plan
+from mlptool_export.plan import plan, scratch
 
 # Upper estimates, which the tests hold against compiled sizes.
 CODE_BYTES, LAYER_CODE_BYTES = 300, 1300
@@ -12,7 +12,8 @@ FRAME_BYTES = 200
 def footprint(fixed: FixedModel, core_name: str) -> tuple[int, int]:
     """Bytes of flash, and of RAM, which is all stack. The caller's input and scores come on top."""
     flash = CODE_BYTES + sum(map(len, {layer.table.tobytes() for layer in fixed.layers if layer.table is not None}))
-    for layer, chosen in zip(fixed.layers, plan(fixed, core_name), strict=True):
+    plans = plan(fixed, core_name)
+    for layer, chosen in zip(fixed.layers, plans, strict=True):
         packed = pack(layer, chosen, core_name)
         flash += (
             LAYER_CODE_BYTES
@@ -20,6 +21,5 @@ def footprint(fixed: FixedModel, core_name: str) -> tuple[int, int]:
             + len(packed.bias)
             + (0 if layer.gains is None else layer.gains.nbytes)
         )
-    sums, hidden = buffer_sizes(fixed)
-    entry_bytes = 4 if core_name == "avr" else 8
-    return flash, FRAME_BYTES + 4 * sums + 2 * hidden + entry_bytes * list_size(fixed, core_name)
+    space = scratch(fixed, plans)
+    return flash, FRAME_BYTES + 4 * space.sums + 2 * space.hidden + (4 if core_name == "avr" else 8) * space.entries

@@ -41,7 +41,11 @@ def pack(layer: FixedLayer, plan: LayerPlan, core_name: str) -> Packed:
     if plan.in_assembly and plan.method is Method.DENSE:
         tiles = [rows(weights[:, first : first + plan.tile]) for first in range(0, plan.outputs, plan.tile)]
         if core_name == "m3":
-            bias = bias - np.concatenate([_crossed_weights(tile, plan.bits) for tile in tiles])[: plan.outputs]
+            bias = (
+                bias
+                - np.concatenate([_crossed_weights(tile, plan.bits)[: plan.tile] for tile in tiles])[: plan.outputs]
+            )
+            tiles = [tile[:, :2] if plan.bits == 4 else tile for tile in tiles]
     else:
         tiles = [rows(weights)]
     row_bytes = tiles[0].shape[1] // (2 if in_pairs else 1)
@@ -70,7 +74,7 @@ def _crossed_weights(rows: Array, bits: int) -> Array:
     lanes = words[:, :, None] >> np.arange(0, 32, bits, dtype=np.uint32)
     sums = (lanes[::2] * lanes[1::2]).sum(axis=0, dtype=np.uint32)
     sums[:, :-1] -= sums[:, 1:] << np.uint32(bits)
-    return np.asarray(sums.ravel(), np.int64)
+    return np.asarray(sums.ravel(), np.int64) << (4 if bits == 4 else 0)
 
 
 def _two_to_a_word(values: Array) -> Array:

@@ -15,8 +15,8 @@ from mlptool_trainer.activations import Activation
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.model import Layer, Model
 
-FULL_GAIN = 2**14 - 1
-GAINED_SUM_BITS = 16  # times a 14-bit gain stays within SUM_LIMIT
+FULL_GAIN = INT16_MAX
+GAINED_SUM_BITS = 15  # an int16, whose product with a gain stays within SUM_LIMIT
 HEADROOM = 6  # sums this many times larger than any in training do not saturate
 # A range that cannot saturate is taken if it is at most this many times the range seen in training.
 HIDDEN_SLACK, SCORE_SLACK = 16, 32

@@ -6,7 +6,7 @@ from mlptool_export.formats import NumberFormat
 from mlptool_trainer.arrays import Array
 
 CLIPPINGS = np.linspace(1, 0.4, 13)  # with few bits, clipping the largest weights buys the others a finer step
-GAIN_SPREAD = 256  # the largest ratio between two outputs' steps that their 14-bit gains carry well
+GAIN_SPREAD = 256  # the largest ratio between two outputs' steps that their 15-bit gains carry well
 
 
 def rounded(weights: Array, steps: Array, form: NumberFormat) -> Array:

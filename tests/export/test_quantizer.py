@@ -32,6 +32,7 @@ def with_big_integers(fixed, row):
             total = int(layer.bias[k]) + sum(w * v for w, v in zip(column, values, strict=True))
             assert abs(total) <= SUM_LIMIT
             if layer.gains is not None:
+                assert abs(total >> layer.gain_shift) <= 32767
                 total = (total >> layer.gain_shift) * int(layer.gains[k])
                 assert abs(total) <= SUM_LIMIT
             level = min(max(total >> layer.shift, layer.low), layer.high)

@@ -1,4 +1,4 @@
-/* Times timed_call on an ATmega1284P in simavr, for each sample in samples.bin.
+/* Times timed_call on an ATmega1284P in simavr, for each sample in the file SAMPLES.
  * Prints, as hex words in angle brackets: cycles modulo 65536, cycles / 1024, stack bytes,
  * the scores and the class. */
 #include <avr/interrupt.h>
@@ -14,7 +14,7 @@
 void timed_call(const model_input_t *input, int16_t *reply);
 
 /* Among the code, which comes after the weights and so leaves them the first 64 kB. */
-__asm__(".section .text.samples, \"ax\", @progbits\nsamples: .incbin \"samples.bin\"\n.balign 2\n.text");
+__asm__(".section .text.samples, \"ax\", @progbits\nsamples: .incbin " SAMPLES "\n.balign 2\n.text");
 extern const uint8_t samples[];
 extern uint8_t __heap_start[];
 

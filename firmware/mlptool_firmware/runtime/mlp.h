@@ -6,34 +6,46 @@
 #include "mlp_kernel_any.h"
 #include "mlp_list.h"
 
-MLP_INLINE void mlp_add_products(const mlp_layer_t *layer, int32_t *sums, const int32_t *start, const void *inputs) {
-    if (!layer->kernel) mlp_sum_portably(layer, sums, start, inputs);
-    else layer->kernel(sums, start || MLP_CORE == MLP_AVR ? start : sums, layer->weights, inputs);
+/* For small layers, in plain C, with nothing stored but the outputs. */
+MLP_INLINE void mlp_run_directly(const mlp_layer_t *layer, const void *inputs, int16_t *outputs) {
+    if (!MLP_FLASH_APART && layer->method == MLP_DENSE && layer->inputs <= 8) mlp_run_neurons(layer, inputs, outputs);
+    else mlp_run_tiles(layer, layer->bias, inputs, 0, outputs);
 }
 
 /* `sums` and `list` are scratch space. `outputs` may be the same array as `inputs`. */
-MLP_INLINE void mlp_run_layer(const mlp_layer_t *layer, const void *inputs, int16_t *outputs, int32_t *sums,
-                              mlp_entry_t *list) {
+MLP_INLINE void mlp_run_kernel(const mlp_layer_t *layer, const void *inputs, int16_t *outputs, int32_t *sums,
+                               mlp_entry_t *list) {
     if (!mlp_is_listed(layer)) {
-        mlp_add_products(layer, sums, layer->bias, inputs);
+        layer->kernel(sums, layer->bias, layer->weights, inputs);
     } else {
-        const void *const end = mlp_skip(layer, inputs, layer->inputs / MLP_GROUP * MLP_GROUP);
+        const void *const end = mlp_skip(layer, inputs, layer->inputs - layer->inputs % MLP_GROUP);
         const int32_t *start = layer->bias;
         unsigned offset = 0;
         int more;
         do {
             more = mlp_fill_list(layer, list, &inputs, &offset, end);
-            mlp_add_products(layer, sums, start, list);
-            start = 0;
+            layer->kernel(sums, start, layer->weights, list);
+            start = MLP_FLASH_APART ? 0 : sums;
         } while (more);
     }
     mlp_activate(layer, sums, outputs);
 }
 
+/* For the dense assembly kernels, which do not clamp. */
+MLP_INLINE const int16_t *mlp_clamped(const mlp_layer_t *layer, const void *inputs, int16_t *copy) {
+    const int group = MLP_FLASH_APART ? 1 : 4, rest = layer->inputs & (group - 1);
+    int16_t *next = copy;
+    for (; next != copy + layer->inputs - rest; next += group, inputs = mlp_skip(layer, inputs, group))
+        MLP_UNROLL(i, group, next[i] = (int16_t)mlp_input(layer, inputs, i); MLP_STORE_NOW(next[i]));
+    MLP_UNROLL(i, rest, next[i] = (int16_t)mlp_input(layer, inputs, i));
+    return copy;
+}
+
 MLP_INLINE int mlp_first_highest(const int16_t *scores, int count) {
     int best = 0, highest = scores[0];
     if (count <= 16 && MLP_CORE != MLP_AVR) {
-        MLP_UNROLL(k, count, if (k && scores[k] > highest) highest = scores[best = k]);
+        MLP_UNROLL(k, count - 1, if (scores[k + 1] > highest) highest = scores[best = k + 1]);
+        MLP_UNROLL(k, count - 9, if (scores[k + 9] > highest) highest = scores[best = k + 9]);
         return best;
     }
     for (int k = 1; k < count; k++)

@@ -3,7 +3,7 @@
 #ifndef MLP_KERNEL_ANY_H
 #define MLP_KERNEL_ANY_H
 
-#include "mlp_layer.h"
+#include "mlp_activate.h"
 
 /* How many sums stay in registers while the inputs go by. */
 #if defined(__AVR__) || MLP_CORE == MLP_M0PLUS
@@ -23,37 +23,72 @@ MLP_INLINE void mlp_add_row(const mlp_layer_t *layer, int32_t *tile, int width, 
     MLP_UNROLL(k, width, tile[k] += (int32_t)mlp_weight(layer, row, k) * input);
 }
 
-MLP_INLINE void mlp_sum_tile(const mlp_layer_t *layer, int32_t *sums, const int32_t *start, const int8_t *rows,
-                             const void *inputs, int width) {
-    int32_t tile[16]; /* as many as MLP_UNROLL names; only `width` of them are real */
-    MLP_UNROLL(k, width, tile[k] = start ? MLP_READ_32(start + k) : sums[k]);
-    if (!mlp_is_listed(layer)) {
-        const int whole = layer->inputs * width <= 48 && layer->inputs <= 16;
-        const int group = whole ? layer->inputs : width <= 2 ? 8 : width <= 4 ? 4 : 1;
-        const void *const end = mlp_skip(layer, inputs, layer->inputs / group * group);
-        for (; inputs != end; inputs = mlp_skip(layer, inputs, group), rows += group * layer->row_bytes) {
-            MLP_OPAQUE(rows);
-            MLP_UNROLL(i, group, mlp_add_row(layer, tile, width, rows + i * layer->row_bytes, mlp_input(layer, inputs, i)));
-        }
-        MLP_UNROLL(i, layer->inputs % group,
-                   mlp_add_row(layer, tile, width, rows + i * layer->row_bytes, mlp_input(layer, inputs, i)));
-    } else {
-        for (const mlp_entry_t *entry = (const mlp_entry_t *)inputs; entry->offset != MLP_LIST_END; entry++)
-            mlp_add_row(layer, tile, width, rows + entry->offset, layer->method == MLP_ONES ? 1 : entry->value);
-    }
-    MLP_UNROLL(k, width, sums[k] = tile[k]);
+MLP_INLINE void mlp_add_rows(const mlp_layer_t *layer, int32_t *tile, int width, const int8_t *rows,
+                             const void *inputs, int count) {
+    MLP_UNROLL(i, count, mlp_add_row(layer, tile, width, rows + i * layer->row_bytes, mlp_input(layer, inputs, i)));
 }
 
-MLP_INLINE void mlp_sum_portably(const mlp_layer_t *layer, int32_t *sums, const int32_t *start, const void *inputs) {
-    const int rest = layer->outputs % MLP_TILE;
-    const int8_t *rows = (const int8_t *)layer->weights;
-    for (int tiles = layer->outputs / MLP_TILE; tiles > 0; tiles--) {
-        mlp_sum_tile(layer, sums, start, rows, inputs, MLP_TILE);
-        sums += MLP_TILE;
-        if (start) start += MLP_TILE;
-        rows += MLP_TILE * layer->weight_bits / 8;
+MLP_INLINE void mlp_sum_tile(const mlp_layer_t *layer, int32_t *tile, int width, const int8_t *rows,
+                             const void *inputs) {
+    if (mlp_is_listed(layer)) {
+        for (const mlp_entry_t *entry = (const mlp_entry_t *)inputs; entry->offset != MLP_LIST_END; entry++)
+            mlp_add_row(layer, tile, width, rows + entry->offset, layer->method == MLP_ONES ? 1 : entry->value);
+        return;
     }
-    if (rest) mlp_sum_tile(layer, sums, start, rows, inputs, rest);
+    const int group = MLP_FLASH_APART ? 1 : width <= 2 ? 8 : width <= 4 ? 4 : 1;
+    const int rest = !MLP_FLASH_APART && layer->inputs <= 8 ? layer->inputs : layer->inputs & (group - 1);
+    for (const void *const end = mlp_skip(layer, inputs, layer->inputs - rest); inputs != end;) {
+        MLP_OPAQUE(rows);
+        mlp_add_rows(layer, tile, width, rows, inputs, group);
+        inputs = mlp_skip(layer, inputs, group);
+        rows += group * layer->row_bytes;
+    }
+    mlp_add_rows(layer, tile, width, rows, inputs, rest);
 }
+
+/* As a layer's kernel it ends in `sums`; in a layer without one, straight in `outputs`. */
+MLP_INLINE void mlp_run_tile(const mlp_layer_t *layer, int first, int width, const int32_t *start, const void *inputs,
+                             int32_t *sums, int16_t *outputs) {
+    int32_t tile[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    const int in_ram = MLP_FLASH_APART && mlp_is_listed(layer) && !start;
+    MLP_UNROLL(k, width, tile[k] = in_ram ? sums[first + k] : MLP_READ_32(start + first + k));
+    const int8_t *rows = (const int8_t *)layer->weights + (unsigned)first / 2 * (unsigned)(layer->weight_bits / 4);
+    mlp_sum_tile(layer, tile, width, rows, inputs);
+    if (layer->kernel) MLP_UNROLL(k, width, sums[first + k] = tile[k]);
+    else MLP_UNROLL(k, width, outputs[first + k] = mlp_output(layer, tile[k], first + k));
+}
+
+MLP_INLINE void mlp_run_tiles(const mlp_layer_t *layer, const int32_t *start, const void *inputs, int32_t *sums,
+                              int16_t *outputs) {
+    const int rest = layer->outputs % MLP_TILE;
+    for (int first = 0; first < layer->outputs - rest; first += MLP_TILE)
+        mlp_run_tile(layer, first, MLP_TILE, start, inputs, sums, outputs);
+    if (rest) mlp_run_tile(layer, layer->outputs - rest, rest, start, inputs, sums, outputs);
+}
+
+MLP_INLINE int16_t mlp_neuron(const mlp_layer_t *layer, const int *values, const int8_t *rows, int first, int k) {
+    int32_t sum = layer->bias[first + k];
+    MLP_UNROLL(i, layer->inputs, sum += (int32_t)mlp_weight(layer, rows + i * layer->row_bytes, k) * values[i]);
+    return mlp_output(layer, sum, first + k);
+}
+
+/* Up to eight inputs: they stay in registers instead, while the neurons go by. */
+MLP_INLINE void mlp_run_neurons(const mlp_layer_t *layer, const void *inputs, int16_t *outputs) {
+    int values[8] = {0, 0, 0, 0, 0, 0, 0, 0}, first = 0;
+    MLP_UNROLL(i, layer->inputs, values[i] = mlp_input(layer, inputs, i));
+    const int group = layer->inputs <= 2 ? 8 : layer->inputs <= 4 ? 4 : 2;
+    const int rest = layer->outputs <= 8 ? layer->outputs : layer->outputs & (group - 1);
+    const int8_t *rows = (const int8_t *)layer->weights;
+    for (; first < layer->outputs - rest; first += group, rows += group * layer->weight_bits / 8)
+        MLP_UNROLL(k, group, outputs[first + k] = mlp_neuron(layer, values, rows, first, k); MLP_STORE_NOW(outputs[first + k]));
+    MLP_UNROLL(k, rest, outputs[first + k] = mlp_neuron(layer, values, rows, first, k));
+}
+
+/* Makes `kernel` the portable kernel of one layer. */
+#define MLP_PORTABLE_KERNEL(kernel, layer)                                                                    \
+    static inline void kernel(int32_t *sums, const int32_t *start, const void *weights, const void *inputs) { \
+        (void)weights;                                                                                        \
+        mlp_run_tiles(&layer, start, inputs, sums, 0);                                                        \
+    }
 
 #endif

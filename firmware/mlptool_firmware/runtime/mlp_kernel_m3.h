@@ -211,13 +211,21 @@
     .set FIRST, FIRST + LANES
 .endm
 
-/* A dense tile has four sums, which frees r8 to r11 for weights. */
+.macro mlp_load_row register, offset
+    .if BITS == 4
+        ldrh \register, [r2, #\offset]
+    .else
+        ldr \register, [r2, #\offset]
+    .endif
+.endm
+
+/* A dense tile has four sums, which frees r8 to r11 for weights. Its rows are ROW bytes long. */
 .macro mlp_crossed_rows
     .set FIRST, 0
     mlp_load_input r0, (2*STEP)
     mlp_load_input r1, (2*STEP+1)
-    ldr r8, [r2, #8 * WORDS * STEP]
-    ldr r9, [r2, #8 * WORDS * STEP + 4 * WORDS]
+    mlp_load_row r8, (2*ROW*STEP)
+    mlp_load_row r9, (2*ROW*STEP+ROW)
     .if WORDS > 1
         ldr r10, [r2, #8 * WORDS * STEP + 4]
         ldr r11, [r2, #8 * WORDS * STEP + 12]
@@ -271,18 +279,20 @@
     .set WORDS, (WIDTH + LANES - 1) / LANES
     ldr r3, [sp, #INPUTS_SLOT]
     .if METHOD == MLP_DENSE
+        .set ROW, 4 * WORDS - 2 * ((BITS == 4) & 1)
         ldr r0, [sp, #CROSS_SLOT]
         mlp_each WIDTH, mlp_clear
         .if WIDTH == TILE
-            mlp_over_pairs 4, mlp_crossed_rows, (8*WORDS)
+            mlp_over_pairs 4, mlp_crossed_rows, (2*ROW)
         .else
-            mlp_over_pairs 2, mlp_crossed_rows, (8*WORDS)
+            mlp_over_pairs 2, mlp_crossed_rows, (2*ROW)
         .endif
         .if INPUTS % 2
             .set FIRST, 0
             mlp_load_input r0, 0
             .rept WORDS
-                ldr r12, [r2], #4
+                mlp_load_row r12, 0
+                adds r2, #ROW / WORDS
                 mlp_word r12
             .endr
         .endif

@@ -2,7 +2,7 @@
 #ifndef MLP_LAYER_H
 #define MLP_LAYER_H
 
-#include "mlp_support.h"
+#include "mlp_clamp.h"
 
 /* An input that is not zero. The last entry has the offset MLP_LIST_END, and the total of the others' values. */
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
 #define MLP_LIST_END (~0u)
 
 /* The interface of every core's kernel: sums = start + inputs x weights.
- * `inputs` is an array or a list, by the layer's method. `start` is the bias in flash, or null for `sums` itself. */
+ * `inputs` is an array or a list, by the layer's method. `start` is the bias, or `sums` itself for a further
+ * list. Where flash is an address space apart, null stands for `sums`. */
 typedef void mlp_kernel_t(int32_t *sums, const int32_t *start, const void *weights, const void *inputs);
 
 /* Declares what a model's .S file holds for one layer. */
@@ -25,12 +26,12 @@ typedef struct {
     int inputs, outputs;
     int weight_bits;
     int byte_inputs; /* uint8_t, or else int16_t */
-    int input_limit; /* if not 0, inputs are clamped to plus or minus this */
+    int input_bits;  /* if not 0, inputs are clamped to so many bits, beside the sign */
 
     int method;
     int list_size;        /* entries, the end included */
     int zero_percent;     /* of the inputs, in the training data */
-    mlp_kernel_t *kernel; /* null for the portable one */
+    mlp_kernel_t *kernel; /* null if the layer runs directly */
     int needs_total;      /* whether the kernel reads the list's total */
     const void *weights;
     unsigned row_bytes;
@@ -40,6 +41,7 @@ typedef struct {
     const int16_t *gains; /* may be null */
     int gain_shift, shift;
     int32_t low, high;
+    int high_bits;        /* if not 0: high is 2 ** high_bits - 1, and low is 0 or -high - 1 */
     const int16_t *table; /* its middle entry; may be null */
     int fraction_bits;
 } mlp_layer_t;
@@ -50,9 +52,11 @@ MLP_INLINE int mlp_is_listed(const mlp_layer_t *layer) {
 
 MLP_INLINE int mlp_input(const mlp_layer_t *layer, const void *inputs, int index) {
     const int value = layer->byte_inputs ? ((const uint8_t *)inputs)[index] : ((const int16_t *)inputs)[index];
-    const int limit = layer->input_limit;
-    if (limit == 1) return value != 0;
-    return !limit ? value : value > limit ? limit : value < -limit ? -limit : value;
+    if (!layer->input_bits) return value;
+    if (layer->byte_inputs) return value != 0; /* only one-bit inputs are clamped */
+    const int high = (1 << layer->input_bits) - 1;
+    if (MLP_FLASH_APART) return value > high ? high : value < -high - 1 ? -high - 1 : value; /* in 16 bits */
+    return mlp_saturate(value, 0, layer->input_bits, 1);
 }
 
 MLP_INLINE const void *mlp_skip(const mlp_layer_t *layer, const void *inputs, int count) {

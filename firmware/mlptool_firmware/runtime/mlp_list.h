@@ -13,15 +13,16 @@ typedef struct {
 
 /* Two inputs as the halves of one word. Only Cortex-M4 lists pairs, and it may load from any address. */
 MLP_INLINE uint32_t mlp_pair(const mlp_layer_t *layer, const void *inputs, int index, int count) {
-#if MLP_CORE == MLP_M4
-    if (index + 1 < count && !layer->input_limit) {
-        uint32_t pair = 0;
-        if (layer->byte_inputs) {
-            uint16_t bytes;
-            __builtin_memcpy(&bytes, (const uint8_t *)inputs + index, 2);
-            return bytes;
-        }
+#if MLP_CORE == MLP_M4 && defined(__OPTIMIZE__)
+    if (index + 1 < count && layer->byte_inputs && !layer->input_bits) {
+        uint16_t bytes;
+        __builtin_memcpy(&bytes, (const uint8_t *)inputs + index, 2);
+        return bytes;
+    }
+    if (index + 1 < count && !layer->byte_inputs && __builtin_constant_p(layer->input_bits)) {
+        uint32_t pair;
         __builtin_memcpy(&pair, (const int16_t *)inputs + index, 4);
+        if (layer->input_bits) __asm__("ssat16 %0, %1, %0" : "+r"(pair) : "i"(layer->input_bits + 1));
         return pair;
     }
 #endif
@@ -70,11 +71,11 @@ MLP_INLINE void mlp_list_group(const mlp_layer_t *layer, mlp_list_t *list, const
  * Returns whether more are left. */
 MLP_INLINE int mlp_fill_list(const mlp_layer_t *layer, mlp_entry_t *entries, const void **inputs, unsigned *offset,
                              const void *end) {
-    const int per_entry = layer->method == MLP_SKIP_PAIRS ? 2 : 1;
-    const int always_fits = (layer->inputs + per_entry - 1) / per_entry < layer->list_size;
+    const int paired = layer->method == MLP_SKIP_PAIRS;
+    const int always_fits = (layer->inputs + paired) >> paired < layer->list_size;
     const int rest = layer->inputs % MLP_GROUP;
     /* Past here, a group and the inputs after the last group might not fit. */
-    const mlp_entry_t *const full = entries + (always_fits ? 0 : layer->list_size - 1 - (MLP_GROUP + rest + 1) / per_entry);
+    const int full = layer->list_size - 1 - ((MLP_GROUP + rest + 1) >> paired);
     mlp_list_t list = {entries, 0};
     if (layer->inputs >= MLP_GROUP) {
         do {
@@ -82,7 +83,7 @@ MLP_INLINE int mlp_fill_list(const mlp_layer_t *layer, mlp_entry_t *entries, con
             *inputs = mlp_skip(layer, *inputs, MLP_GROUP);
             *offset += MLP_GROUP * layer->row_bytes;
             MLP_OPAQUE(*offset); /* or the compiler keeps one offset for each input of the group */
-        } while (*inputs != end && (always_fits || list.next <= full));
+        } while (*inputs != end && (always_fits || list.next <= entries + full));
     }
     const int more = !always_fits && *inputs != end;
     if (!more) mlp_list_group(layer, &list, *inputs, *offset, rest);

@@ -27,20 +27,15 @@
 #define MLP_OPAQUE(value) (void)0
 #endif
 
-/* Runs `statement` for k = 0 .. count - 1, up to 16, with no loop: -Os unrolls nothing by itself. */
-#define MLP_UNROLL(k, count, statement)       \
-    do {                                      \
-        MLP_FOUR_(k, 0, count, statement)     \
-        MLP_FOUR_(k, 4, count, statement)     \
-        MLP_FOUR_(k, 8, count, statement)     \
-        MLP_FOUR_(k, 12, count, statement)    \
+/* Runs `statement` for k = 0 .. count - 1, up to 8, with no loop: -Os unrolls nothing by itself. */
+#define MLP_UNROLL(k, count, statement)                                     \
+    do {                                                                    \
+        MLP_STEP_(k, 0, count, statement) MLP_STEP_(k, 1, count, statement) \
+        MLP_STEP_(k, 2, count, statement) MLP_STEP_(k, 3, count, statement) \
+        MLP_STEP_(k, 4, count, statement) MLP_STEP_(k, 5, count, statement) \
+        MLP_STEP_(k, 6, count, statement) MLP_STEP_(k, 7, count, statement) \
     } while (0)
-#define MLP_FOUR_(k, first, count, statement) \
-    MLP_ONE_(k, first, count, statement)      \
-    MLP_ONE_(k, first + 1, count, statement)  \
-    MLP_ONE_(k, first + 2, count, statement)  \
-    MLP_ONE_(k, first + 3, count, statement)
-#define MLP_ONE_(k, value, count, statement)  \
+#define MLP_STEP_(k, value, count, statement) \
     if (value < (count)) {                    \
         const int k = value;                  \
         statement;                            \
@@ -48,12 +43,14 @@
 
 #if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__) /* flash has its own address space */
 #include <avr/pgmspace.h>
+#define MLP_FLASH_APART 1
 #define MLP_FLASH PROGMEM
 #define MLP_READ_8(address) ((int8_t)pgm_read_byte(address))
 #define MLP_READ_16(address) ((int16_t)pgm_read_word(address))
 #define MLP_READ_32(address) ((int32_t)pgm_read_dword(address))
 #define MLP_READ_FLOAT(address) pgm_read_float(address)
 #else
+#define MLP_FLASH_APART 0
 #define MLP_FLASH
 #define MLP_READ_8(address) (*(address))
 #define MLP_READ_16(address) (*(address))

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 import mlptool_firmware
 from mlptool.bench import simavr_calls
 from mlptool.bench.calls import Calls
+from mlptool_export import c_text
 from mlptool_export.toolchain import UNICORN, compile_c, require
 from mlptool_trainer.arrays import Array
 
@@ -59,8 +60,12 @@ def measure(
     flash, static_ram = _sizes(elf)
     calls: Calls
     if core == "avr":
-        (folder / "samples.bin").write_bytes(inputs.tobytes())
-        samples = [f"-Wa,-I{folder}", f"-DSAMPLE_COUNT={len(inputs)}"]
+        samples_path = folder / "samples.bin"
+        samples_path.write_bytes(inputs.tobytes())
+        samples = [
+            f"-DSAMPLES={c_text.string(c_text.string(samples_path.as_posix()))}",
+            f"-DSAMPLE_COUNT={len(inputs)}",
+        ]
         elf = link(core, folder, [*flags, *samples], compiler, [HARNESS / "avr_main.c"])
         calls = simavr_calls.call(elf, len(inputs), outputs)
     else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import unicorn
+from elftools.elf.elffile import ELFFile
 from unicorn import arm_const, riscv_const
 
 from mlptool.bench.calls import Calls
@@ -37,7 +38,9 @@ def call(core: str, cpu: Any, elf: Path, inputs: Array, outputs: int, input_addr
         registers = [getattr(riscv_const, f"UC_RISCV_REG_{name}") for name in ("A0", "A1", "SP", "RA")]
     else:
         registers = [getattr(arm_const, f"UC_ARM_REG_{name}") for name in ("R0", "R1", "SP", "LR")]
-    entry, clock = read_image(elf).symbols["timed_call"], CycleClock(core)
+    with elf.open("rb") as file:
+        entry = ELFFile(file)["e_entry"]
+    clock = CycleClock(core)
     clock.attach(cpu)
     cpu.mem_write(STACK - PART, PAINT * PART)
     finished, replies = [0], []

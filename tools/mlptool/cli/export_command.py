@@ -98,15 +98,15 @@ def _facts(fixed: FixedModel, result: Comparison, bound: ErrorBound, flash: int,
     facts = {"Agreement with float": f"{result.agreement:.2%}"}
     if result.float_accuracy is not None:
         facts = {measure: f"{result.float_accuracy:.2%} in float, {result.fixed_accuracy:.2%} in fixed point"}
-    proven = (
-        f"none, as {bound.obstacle}" if bound.value is None else f"{error(bound.value)} for inputs in the model's range"
-    )
+    proven = f"none, as {bound.obstacle}"
+    if bound.value is not None:
+        proven = f"{error(bound.value)} for inputs in the model's range"
     return facts | {
         "Worst error": error(result.worst_error),
         "Proven bound": proven,
-        "Inputs": f"{fixed.input_dtype.name}, {'raw values' if fixed.encoding.is_raw else 'through the encode function'}",
-        "Flash": f"{fixed.parameter_bytes:,} B of parameters; at most about {flash:,} B with code",
-        "RAM": f"at most about {ram:,} B, all stack",
+        "Inputs": f"{fixed.input_dtype.name}, {'raw values' if fixed.encoding.is_raw else 'scaled by encode'}",
+        "Flash": f"{fixed.parameter_bytes:,} B of parameters; up to {flash:,} B with code",
+        "RAM": f"up to {ram:,} B, all stack",
     }
 
 
@@ -118,4 +118,5 @@ def _refusal(fixed: FixedModel, result: Comparison) -> str:
     elif form == "q15":
         remedy = "check the data for extreme values"
     points = result.drop * 100
-    return f"{form.upper()} loses {points:.1f} points, so nothing was written; {remedy}, or pass --allow-drop {int(points) + 1}"
+    loss = f"{form.upper()} loses {points:.1f} points, so nothing was written"
+    return f"{loss}; {remedy}, or pass --allow-drop {int(points) + 1}"

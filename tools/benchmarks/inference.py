@@ -1,0 +1,99 @@
+"""Cycles per inference on every core: mlptool beside a plain C loop at its best flags, and beside emlearn.
+
+Needs what the tests need, and Debian's picolibc-riscv64-unknown-elf for emlearn."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+import emlearn
+import numpy as np
+from debian_gcc import gcc
+from inference_peers import emlearn_input_scale, plain_loop, with_emlearn
+from inference_workloads import Workload, data_sets, odd_shapes
+
+import mlptool
+from mlptool.bench.cost import spread
+from mlptool.bench.measure import Compiler, Measurement, measure, write_sources
+from mlptool_export.c_source import RUNTIME, c_files
+from mlptool_export.fixed import FixedModel
+from mlptool_export.toolchain import compile_c
+from mlptool_firmware.boards import CORES
+from mlptool_trainer.arrays import Array
+
+PLAIN_BUILDS = ((gcc, "-O2"), (gcc, "-O3"), (gcc, "-O3 -funroll-loops"), (compile_c, "-O3"))
+AVR_ARRAY_BYTES, AVR_RAM_BYTES = 32_767, 12_000
+
+
+def run(
+    core: str,
+    files: Mapping[str, str | bytes],
+    inputs: Array,
+    outputs: int,
+    flags: Sequence[str],
+    compiler: Compiler = gcc,
+) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(core, write_sources(Path(folder), files), inputs, outputs, flags, compiler)
+
+
+def exact_run(
+    core: str, fixed: FixedModel, files: Mapping[str, str | bytes], inputs: Array, flags: str, compiler: Compiler
+) -> Measurement:
+    result = run(core, files, inputs, fixed.layers[-1].outputs, [*flags.split(), f"-I{RUNTIME}"], compiler)
+    np.testing.assert_array_equal(result.replies[:, :-1], fixed.run(inputs))
+    return result
+
+
+def emlearn_cycles(core: str, fixed: FixedModel, inputs: Array) -> str:
+    if core == "avr" and sum(4 * layer.weights.size for layer in fixed.layers) > AVR_RAM_BYTES:
+        return "-"  # it keeps its weights in RAM
+    floats = (inputs[:3] / emlearn_input_scale(fixed)).astype("<f4")
+    flags = [
+        "-O3",
+        f"-I{emlearn.includedir}",
+        *["--specs=picolibc.specs", "-Wl,-u,expf,-u,tanhf", "-lc"] * (core == "rv32"),
+    ]
+    result = run(core, with_emlearn(fixed), floats, fixed.layers[-1].outputs, flags)
+    np.testing.assert_array_equal(result.replies[:, -1], fixed.run(inputs[:3]).argmax(axis=1))
+    return f"{result.cycles.mean():,.0f}"
+
+
+def row(work: Workload, core: str, form: str, flags: str, compiler: Compiler) -> list[str] | None:
+    fixed = mlptool.quantize(work.model, form)
+    if core == "avr" and max(layer.weights.size for layer in fixed.layers) * fixed.format.bits // 8 > AVR_ARRAY_BYTES:
+        return None
+    inputs = spread(fixed.encode(work.x), 40)
+    ours = exact_run(core, fixed, c_files(fixed, "model"), inputs, flags, compiler)
+    builds = [build for build in PLAIN_BUILDS if core != "avr" or build[0] is gcc]
+    plain = min(
+        exact_run(core, fixed, plain_loop(fixed), spread(inputs, 4), how, cc).cycles.mean() for cc, how in builds
+    )
+    mean = ours.cycles.mean()
+    figures = (mean, ours.cycles.max(), ours.flash_bytes - fixed.parameter_bytes, ours.ram_bytes, plain)
+    floats = "-" if work.model.labels is None else emlearn_cycles(core, fixed, inputs)
+    return [work.name, core, *(f"{figure:,.0f}" for figure in figures), f"{plain / mean:.2f}x", floats]
+
+
+@click.command(help=__doc__)
+@click.option("--format", "form", type=click.Choice(["q15", "q7"]), default="q15")
+@click.option("--cores", default=",".join(CORES))
+@click.option("--flags", default="-O2", help="For mlptool's code.")
+@click.option("--clang", is_flag=True, help="Compile mlptool's code as `mlptool flash` does, not with gcc.")
+@click.option("--shapes", is_flag=True, help="Odd shapes instead of data sets.")
+@click.option("--mnist", type=click.Path(exists=True, path_type=Path), help="A folder of IDX files.")
+@click.option("--letters", type=click.Path(exists=True, path_type=Path), help="UCI's letter-recognition.data.")
+def main(
+    form: str, cores: str, flags: str, clang: bool, shapes: bool, mnist: Path | None, letters: Path | None
+) -> None:
+    print("Arm cycles are modelled, AVR cycles are emulated, and RV32 counts instructions.\n")
+    print("| Workload | Core | Mean | Slowest | Code, B | RAM, B | Plain C | Ratio | emlearn |\n" + "|---" * 9 + "|")
+    for work in odd_shapes() if shapes else data_sets(mnist, letters):
+        for core in cores.split(","):
+            if cells := row(work, core, form, flags, compile_c if clang else gcc):
+                print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
