@@ -89,7 +89,8 @@ def test(arguments: list[str]) -> None:
     (PROGRAMS / "micropython").symlink_to(MICROPYTHON / "bin" / "micropython")
     for program, *options in (*CHECKS, ("pytest", "-n", "auto", *arguments)):
         tell(f"$ {' '.join([program, *options])}")
-        run(PROGRAMS / program, *options, PATH=f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
+        # With CI set, a test that misses a tool fails; otherwise it might be skipped.
+        run(PROGRAMS / program, *options, CI="true", PATH=f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}")
 
 
 if __name__ == "__main__":

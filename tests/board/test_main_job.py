@@ -84,7 +84,7 @@ def test_regression_on_real_values_in_a_folder_with_an_odd_name(tmp_path):
 
 
 def test_lines_longer_than_the_emulated_queues(tmp_path):
-    fixed = random_fixed((1500, 2, 1200), inputs="whole")
+    fixed = random_fixed((1500, 2, 1200), inputs="counts")
     export(fixed, tmp_path)
     flash(tmp_path)
     inputs = random_inputs(fixed, 1)

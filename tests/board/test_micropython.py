@@ -14,19 +14,14 @@ from mlptool_export import toolchain
 from mlptool_export.folder import export, load_export
 from mlptool_export.micropython import HEADER_BYTES
 from mlptool_firmware import ROOT
-from mlptool_trainer.activations import Activation
+from mlptool_trainer.activations import KNOWN
 from mlptool_trainer.errors import MlptoolError
-from support.board_jobs import INPUT_RANGES, random_fixed, random_inputs, refusal, succeed
+from support.board_jobs import random_fixed, random_inputs, refusal, succeed
 from support.emulators import micropython_board
 from support.micropython_runs import microbit, on_unix
+from support.random_models import INPUT_KINDS
 
 FORMATS = ("q15", "q7", "q4")
-ACTIVATIONS = (
-    *map(Activation, ("identity", "threshold", "sigmoid", "tanh", "relu", "gaussian")),
-    Activation("symmetric-sigmoid", 1.3, 1.7),
-    Activation("leaky-relu", 0.1),
-    Activation("clip", 0.2, 1.5),
-)
 # Each sample is scored with the heap locked, so any allocation fails.
 LOCKED = """
 def score(model, sample):
@@ -55,16 +50,18 @@ def no_compiler(monkeypatch):
 @pytest.mark.usefixtures("no_compiler")
 @pytest.mark.parametrize("form", FORMATS)
 def test_viper_and_plain_give_the_reference_integers_without_allocating(tmp_path, form):
-    random = np.random.default_rng(0)
-    for number, activation in enumerate(ACTIVATIONS):
-        for kind in INPUT_RANGES:
+    random, with_gains = np.random.default_rng(0), 0
+    for number, activation in enumerate(KNOWN):
+        for kind in INPUT_KINDS:
             sizes = (int(random.integers(16, 40)), *map(int, random.integers(1, 14, random.integers(2, 4))))
             fixed = random_fixed(sizes, form, activation, kind, seed=number)
             export(fixed, tmp_path, target="micropython")
             inputs = random_inputs(fixed, 12)
+            with_gains += fixed.layers[0].gains is not None
             for path in ("viper", "plain"):
                 assert on_unix(tmp_path, scoring(fixed, inputs)) == [path, *expected(fixed, inputs)], (activation, kind)
                 (tmp_path / f"mlp_{path}.py").unlink()
+    assert with_gains or form != "q4"
 
 
 @pytest.mark.usefixtures("no_compiler")
@@ -154,10 +151,10 @@ def test_mpy_cross_compiles_the_runtime(tmp_path, architecture):
 
 
 def test_31_bit_integers_and_the_thumb_path_on_the_microbit(tmp_path):
-    cases = zip(FORMATS, ("tanh", "relu", "sigmoid"), ("whole", "bytes", "real"), strict=True)
+    cases = zip(FORMATS, ("tanh", "relu", "sigmoid"), ("counts", "pixels", "real"), strict=True)
     with microbit() as board:
         for number, (form, activation, kind) in enumerate(cases):
-            fixed = random_fixed((16, 5, 3), form, Activation(activation), kind)
+            fixed = random_fixed((16, 5, 3), form, activation, kind)
             export(fixed, tmp_path, target="micropython")
             inputs = random_inputs(fixed, 2)
             runtime = () if number else ("mlp_runtime.py", "mlp_thumb.py", "mlp_plain.py")
@@ -178,7 +175,7 @@ def test_31_bit_integers_and_the_thumb_path_on_the_microbit(tmp_path):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_each_thumb_image_runs_at_any_address(tmp_path, form):
-    fixed = random_fixed((40, 13, 9, 3), form, Activation("tanh" if form == "q7" else "relu"))
+    fixed = random_fixed((40, 13, 9, 3), form, "tanh" if form == "q7" else "relu")
     export(fixed, tmp_path, target="micropython")
     image, sample, scores, end = 0x20003450, 0x20000001, 0x20001000, 0x20002000
     models = {

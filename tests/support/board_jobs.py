@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -12,8 +13,7 @@ from click.testing import CliRunner
 
 from mlptool.cli.main import main
 from mlptool_export.quantizer import quantize
-from mlptool_trainer.activations import Activation
-from mlptool_trainer.model import Layer, Model
+from support.random_models import random_model
 
 
 @contextmanager
@@ -58,27 +58,9 @@ def export_digits(folder, factory, *options):
     return folder
 
 
-INPUT_RANGES = {"bytes": (0, 255), "bits": (0, 1), "whole": (-900, 900), "real": (-3.0, 5.0)}
-
-
-def random_fixed(sizes, form="q15", activation=None, inputs="bytes", labels=None, seed=0):
-    """Each output's weights have a size of their own, so that Q7 and Q4 use per-output scales."""
-    random = np.random.default_rng(seed)
-    low, high = INPUT_RANGES[inputs]
-    layers = tuple(
-        Layer(
-            random.normal(size=(rows, columns)) * random.uniform(0.2, 3, columns) / np.sqrt(rows),
-            random.normal(size=columns) / 2,
-            Activation("identity") if last else activation or Activation("relu"),
-        )
-        for rows, columns, last in zip(sizes, sizes[1:], np.arange(2, len(sizes) + 1) == len(sizes), strict=False)
-    )
-    ones, count = np.ones(sizes[0]), sizes[-1]
-    labels = np.arange(count) if labels is None else np.array(labels)
-    model = Model(
-        layers, ones / high, 0 * ones, low * ones, high * ones, inputs != "real", labels, *np.eye(2, 1) * np.ones(count)
-    )
-    return quantize(model.measured_on(random.uniform(low, high, (200, sizes[0]))), form)
+def random_fixed(sizes, form="q15", activation="relu", inputs="pixels", labels=None, seed=0):
+    model, _ = random_model(sizes, inputs, activation, seed=seed)
+    return quantize(replace(model, labels=np.array(labels)) if labels else model, form)
 
 
 def random_inputs(fixed, count, seed=0):
