@@ -2,7 +2,7 @@
 
     python tools/benchmarks/training.py MNIST_FOLDER
 
-It takes about six minutes on Linux or macOS, and exits 1 if a target is missed.
+It takes about five minutes on Linux or macOS, and exits 1 if a target is missed.
 """
 
 import os

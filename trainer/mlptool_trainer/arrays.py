@@ -19,6 +19,11 @@ def row_blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def spread(count: int, most: int) -> Array:
+    """At most `most` places out of `count`, evenly apart."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
 def numbers(values: ArrayLike, name: str) -> Array:
     """The values as an array of finite numbers; an array that already is one is not copied."""
     try:

@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from mlptool.cli.data_options import data_options
-from mlptool.cli.saving import check_output, describe, export_command, output_option
+from mlptool.cli.saving import check_output, describe, export_command, output_option, say_score
 from mlptool.cli.terminal import Terminal, json_option
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
@@ -90,9 +90,7 @@ def command(
     accuracy = None
     if samples is not None:
         save_held_out(output, model, samples)
-        accuracy = model.accuracy(model.outputs(samples.x), samples.y)
-        figure = f"R squared {accuracy:.4f}" if samples.regression else f"Accuracy {accuracy:.2%}"
-        terminal.say(f"{figure} on {len(samples.x):,} samples from {data}.", style="bold")
+        accuracy = say_score(terminal, model, samples, "test" if test else "given")
     terminal.say(f"Saved {output}.")
     terminal.suggest(export_command(model, output))
     terminal.result(

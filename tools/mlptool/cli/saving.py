@@ -1,4 +1,4 @@
-"""What `train` and `import` share: where a model goes, and what to do with it next."""
+"""What `train` and `import` share: where a model goes, how good it is, and what to do with it next."""
 
 import os
 import shlex
@@ -8,6 +8,8 @@ from pathlib import Path
 
 import click
 
+from mlptool.cli.terminal import Terminal
+from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.held_out import held_out_path
 from mlptool_trainer.model import Model
@@ -43,6 +45,16 @@ def check_output(path: Path, sources: Iterable[Path | None]) -> None:
 def describe(model: Model) -> str:
     names = dict.fromkeys(layer.activation.name for layer in model.layers[:-1] or model.layers)
     return f"{'-'.join(map(str, model.sizes))} network ({', '.join(names)})"
+
+
+def say_score(terminal: Terminal, model: Model, samples: Dataset, kind: str) -> float:
+    """Prints the accuracy and whatever qualifies it. `kind` says which samples these are."""
+    accuracy = model.accuracy(model.outputs(samples.x), samples.y)
+    figure = f"R squared {accuracy:.4f}" if model.labels is None else f"Accuracy {accuracy:.2%}"
+    terminal.say(f"{figure} on {len(samples.x):,} {kind} samples.", style="bold")
+    for note in samples.notes:
+        terminal.say(note)
+    return accuracy
 
 
 def export_command(model: Model, path: Path) -> str:

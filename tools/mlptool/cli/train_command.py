@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mlptool.cli.data_options import data_options
-from mlptool.cli.saving import check_output, describe, export_command, output_option
+from mlptool.cli.saving import check_output, describe, export_command, output_option, say_score
 from mlptool.cli.terminal import Terminal, json_option
 from mlptool.cli.training_options import training_options
 from mlptool_trainer.data.dataset import Dataset
@@ -111,8 +111,8 @@ def command(
         f"Trained a {describe(model)} on {facts['train_samples']:,} samples in {seconds:.1f} s; "
         f"stopped after epoch {epochs:,}: {model.stop_reason}."
     )
-    accuracy = _score(terminal, model, samples, held_out=scoring is not None)
-    terminal.say(f"Saved {output}." + (" Add --resume to go on from it." if model.stop_reason == INTERRUPTED else ""))
+    accuracy = say_score(terminal, model, samples, "held-out" if scoring else "training")
+    terminal.say(f"Saved {output}." + (" Go on from it with --resume." if model.stop_reason == INTERRUPTED else ""))
     terminal.suggest(export_command(model, output))
     terminal.result(
         {
@@ -155,13 +155,3 @@ def _fit(
     with terminal.progress("Fitting") as update:
         fitted = fit(data, budget, seconds, options, resize, update)
     return fitted.model, show_fit(terminal, fitted, budget)
-
-
-def _score(terminal: Terminal, model: Model, samples: Dataset, held_out: bool) -> float:
-    outputs = model.outputs(samples.x)
-    accuracy = model.accuracy(outputs, samples.y)
-    figure = f"R squared {accuracy:.4f}" if model.labels is None else f"Accuracy {accuracy:.2%}"
-    terminal.say(f"{figure} on {len(outputs):,} {'held-out' if held_out else 'training'} samples.", style="bold")
-    for note in samples.notes:
-        terminal.say(note)
-    return accuracy

@@ -57,5 +57,5 @@ def _rate(settings: Settings, loss: str, last_activation: str) -> float:
     if settings.method == "adam":
         return 0.01
     flat = loss == "squared" and settings.activation == last_activation == "sigmoid"  # slopes of at most a quarter
-    online, batch = (0.8, 10.0) if flat else (0.01, 1.0 if loss == "cross-entropy" else 0.2)
+    online, batch = (0.8, 3.0) if flat else (0.01, 1.0 if loss == "cross-entropy" else 0.2)
     return (online if settings.method == "backprop" else batch) * (1 - settings.momentum)

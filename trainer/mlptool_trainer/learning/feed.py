@@ -58,10 +58,10 @@ class Feed:
     def ignorant_error(self) -> float:
         """The squared error of always giving the mean answer."""
         lesson = self.lesson
-        shares = np.bincount(
+        counts = np.bincount(
             self.rows if lesson.classes is None else lesson.classes[self.rows], None, lesson.wanted.shape[1]
         )
-        shares = shares / len(self)
+        shares = counts / len(self)
         return float(np.sum(np.square(lesson.wanted) @ shares - np.square(lesson.wanted @ shares)))
 
     def batches(self, size: int, random: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
