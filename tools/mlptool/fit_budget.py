@@ -11,6 +11,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model import Model
 
 TIMING_BOARD = "virtual-m0"  # where a time without a board applies
+TIME_TRUST = 0.8  # the share of a time budget that an estimate may use, since it can be a fifth too low
 BYTES = {"": 1, "b": 1, "bytes": 1, "k": 1000, "kb": 1000, "kib": 1024, "mb": 1000**2}
 MILLISECONDS = {"ms": 1.0, "us": 1e-3, "\u00b5s": 1e-3}
 
@@ -70,5 +71,5 @@ class Budget:
         return (
             (board is None or (cost.flash <= board.flash_bytes * (1 - margin) and cost.ram <= board.ram_bytes))
             and (self.parameter_bytes is None or cost.parameter_bytes <= self.parameter_bytes)
-            and (self.milliseconds is None or cost.milliseconds <= self.milliseconds * (1 - margin))
+            and (self.milliseconds is None or cost.milliseconds <= self.milliseconds * (TIME_TRUST - margin))
         )

@@ -63,4 +63,4 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
         if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
             raise ValueError("numpy would allocate all that the header claims")
         member.seek(0)
-        return np.lib.format.read_array(member, allow_pickle=False)
+        return np.asarray(np.lib.format.read_array(member, allow_pickle=False))

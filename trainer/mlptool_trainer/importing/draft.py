@@ -20,9 +20,11 @@ class Draft:
         check_sizes((inputs, 1))
         self.inputs = self.width = inputs
         self.layers: list[Layer] = []
-        self.input_scale, self.input_offset = np.ones(inputs), np.zeros(inputs)
+        self.input_scale: Array = np.ones(inputs)
+        self.input_offset: Array = np.zeros(inputs)
         # Scaling that is yet to be folded into a layer. What is left at the end belongs to the outputs.
-        self.scale, self.offset = np.ones(inputs), np.zeros(inputs)
+        self.scale: Array = np.ones(inputs)
+        self.offset: Array = np.zeros(inputs)
         self.task: str | None = None  # only if the source says
         self.labels: Array | None = None
         self.logits = True  # linear outputs for classes are meant for a softmax
