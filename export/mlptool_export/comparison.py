@@ -31,10 +31,9 @@ def compare(fixed: FixedModel, x: Array, y: Array | None) -> Comparison:
     model = fixed.model
     floats, decoded = model.outputs(x), fixed.decode(fixed.run(fixed.encode(x)))
     answers = floats if model.labels is None else model.labels[floats.argmax(axis=1)]
-    accuracies = (None, None) if y is None else (model.accuracy(floats, y), model.accuracy(decoded, y))
-    return Comparison(
-        *accuracies, model.accuracy(decoded, answers), float(np.abs(decoded - floats).max()), _span(floats)
-    )
+    before, after = (None if y is None else model.accuracy(outputs, y) for outputs in (floats, decoded))
+    worst_error = float(np.abs(decoded - floats).max())
+    return Comparison(before, after, model.accuracy(decoded, answers), worst_error, _span(floats))
 
 
 def layer_errors(fixed: FixedModel, x: Array) -> list[float]:

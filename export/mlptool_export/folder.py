@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import shutil
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,7 +14,6 @@ from mlptool_export.c_text import check_name
 from mlptool_export.fixed import FixedModel
 from mlptool_export.quantizer import quantize
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.held_out import held_out_path
 from mlptool_trainer.model_file import load
 
 Emitter = Callable[[FixedModel, str], Mapping[str, str | bytes]]
@@ -32,11 +31,19 @@ class Export:
     fixed: FixedModel
     name: str
     target: str
-    model_path: Path
+    model_path: Path  # it may hold a newer model by now
 
 
-def export(fixed: FixedModel, folder: str | PathLike[str], name: str = "model", target: str = "c") -> list[Path]:
-    """Writes the model's files and returns their paths. Models of other names may share the folder."""
+def export(
+    fixed: FixedModel,
+    folder: str | PathLike[str],
+    name: str = "model",
+    target: str = "c",
+    model_path: Path | None = None,
+) -> list[Path]:
+    """Writes the model's files and returns their paths. Models of other names may share the folder.
+
+    `model_path` tells `test` and `bench` where the held-out samples lie, so that they need not be copied."""
     if target not in TARGETS:
         raise MlptoolError(f"unknown target {target!r}: choose {', '.join(TARGETS)}")
     check_name(name)
@@ -61,16 +68,12 @@ def export(fixed: FixedModel, folder: str | PathLike[str], name: str = "model", 
         _write(root / file, data)
     written[name] = {file: _digest(data) for file, data in contents.items()}
     latest = {"name": name, "target": target, "format": fixed.format.name, "hash": fixed.fingerprint}
+    if model_path is not None:
+        source, base = model_path.resolve(), root.resolve()
+        latest["source"] = os.path.relpath(source, base) if source.anchor == base.anchor else str(source)
     _write(root / PRIVATE / "manifest.json", json.dumps({"latest": latest, "files": written}, indent=1).encode())
     fixed.model.save(root / PRIVATE / "model.npz")
     return [root / file for file in contents]
-
-
-def keep_held_out(folder: Path, model_path: Path) -> None:
-    """Lets `test` find the model's held-out samples, whatever happens to the model file later."""
-    source, copy = held_out_path(model_path), held_out_path(folder / PRIVATE / "model.npz")
-    if source.exists() and source.resolve() != copy.resolve():
-        shutil.copyfile(source, copy)
 
 
 def load_export(folder: str | PathLike[str]) -> Export:
@@ -82,7 +85,7 @@ def load_export(folder: str | PathLike[str]) -> Export:
     fixed = quantize(load(model_path), latest["format"])
     if fixed.fingerprint != latest["hash"]:
         raise MlptoolError(f"{folder} was exported by another version of mlptool; run `mlptool export` again")
-    return Export(fixed, latest["name"], latest["target"], model_path)
+    return Export(fixed, latest["name"], latest["target"], Path(folder) / latest.get("source", model_path.resolve()))
 
 
 def _manifest(root: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from mlptool_export.packing import pack
 from mlptool_export.plan import plan, scratch
 
 # Upper estimates, which the tests hold against compiled sizes.
-CODE_BYTES, LAYER_CODE_BYTES = 300, 1300
+CODE_BYTES, LAYER_CODE_BYTES = 500, 1300
 FRAME_BYTES = 200
 
 

@@ -10,6 +10,7 @@ from mlptool_export.proof import largest_sum
 SCRATCH_BYTES = 830  # lists shrink to keep the forward pass within 1 kB of stack, where the layers' widths allow it
 SHORTEST_LIST, LONGEST_LIST = 25, 65
 LONGEST_COPY = 128
+SMALLEST_TILE = 4  # of the portable kernel, on any chip
 
 
 class Method(Enum):
@@ -132,7 +133,7 @@ def _choices(fixed: FixedModel, index: int, core: Core) -> list[LayerPlan]:
         outputs = -(-layer.outputs // packing)
         tiles = -(-outputs // tile)
         in_assembly = core.dense is not None and costs is not core.portable
-        overwrites_its_inputs = 0 < index < len(fixed.layers) - 1 and tiles > 1
+        overwrites_its_inputs = 0 < index < len(fixed.layers) - 1 and outputs > SMALLEST_TILE
         direct = costs is core.portable and not overwrites_its_inputs
         copies = in_assembly and not method.is_listed and clamping > 0
         row = costs.row * share

@@ -78,7 +78,7 @@ def test_no_flag_changes_a_result(core, compiler, flags, tmp_path):
     chosen = FLAGS[flags] + ["-fno-sanitize=undefined"] * (compiler is compile_c)
     if core == "avr" and flags == "pic":
         chosen = ["-Os", "-mcall-prologues"]  # an AVR has no position-independent code
-    model, x = random_model([90, 19, 12, 3], "pixels", "relu", "tanh")
+    model, x = random_model([90, 19, 7, 3], "pixels", "relu", "tanh")
     check(core, mlptool.quantize(model, "q15"), x, tmp_path, chosen, compiler)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from debian_gcc import gcc
-from inference_peers import plain_loop
+from plain_peer import plain_loop
 
 import mlptool
 from mlptool.bench.measure import measure, write_sources

@@ -1,6 +1,7 @@
 """What export does to a folder, and the export and bench commands."""
 
 import json
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -81,11 +82,12 @@ def test_export_and_bench_after_train(cli):
     exported = json.loads(cli("export", "--q15", "--json").stdout)
     assert exported["float_accuracy"] == trained["accuracy"] == pytest.approx(exported["fixed_accuracy"], abs=0.003)
     assert exported["parameter_bytes"] == 2 * (64 * 32 + 32 * 10) + 4 * 42
+    assert [path.name for path in Path("build").rglob("*.npz")] == ["model.npz"]  # no samples go with the export
     assert exported["worst_error"] < exported["error_bound"]
     for board, basis in [("virtual-m0", "modelled"), ("nucleo-f401re", "modelled"), ("uno", "emulated")]:
         result = cli("bench", "--board", board, "--json")
         bench = json.loads(result.stdout)
-        assert bench["basis"] == basis and basis in result.stderr
+        assert bench["basis"] == basis and basis in result.stderr and "held-out samples\n" in result.stderr
         assert 1000 < bench["mean_cycles"] < bench["worst_cycles"]
         assert exported["parameter_bytes"] < bench["flash_bytes"] < exported["flash_bytes"]
 

@@ -7,20 +7,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
-import emlearn
 import numpy as np
 from debian_gcc import gcc
-from inference_peers import emlearn_input_scale, plain_loop, with_emlearn
+from emlearn_peer import INCLUDE_FOLDER, emlearn_input_scale, with_emlearn
 from inference_workloads import Workload, data_sets, odd_shapes
+from plain_peer import plain_loop
 
 import mlptool
-from mlptool.bench.cost import spread
 from mlptool.bench.measure import Compiler, Measurement, measure, write_sources
 from mlptool_export.c_source import RUNTIME, c_files
 from mlptool_export.fixed import FixedModel
 from mlptool_export.toolchain import compile_c
 from mlptool_firmware.boards import CORES
-from mlptool_trainer.arrays import Array
+from mlptool_trainer.arrays import Array, spread
 
 PLAIN_BUILDS = ((gcc, "-O2"), (gcc, "-O3"), (gcc, "-O3 -funroll-loops"), (compile_c, "-O3"))
 AVR_ARRAY_BYTES, AVR_RAM_BYTES = 32_767, 12_000
@@ -51,9 +50,9 @@ def emlearn_cycles(core: str, fixed: FixedModel, inputs: Array) -> str:
         return "-"  # it keeps its weights in RAM
     floats = (inputs[:3] / emlearn_input_scale(fixed)).astype("<f4")
     flags = [
-        "-O3",
-        f"-I{emlearn.includedir}",
-        *["--specs=picolibc.specs", "-Wl,-u,expf,-u,tanhf", "-lc"] * (core == "rv32"),
+        *("-O3", "-funroll-loops"),
+        f"-I{INCLUDE_FOLDER}",
+        *["--specs=picolibc.specs", "-Wl,-u,expf,-u,logf,-u,tanhf", "-lc"] * (core == "rv32"),
     ]
     result = run(core, with_emlearn(fixed), floats, fixed.layers[-1].outputs, flags)
     np.testing.assert_array_equal(result.replies[:, -1], fixed.run(inputs[:3]).argmax(axis=1))
@@ -64,12 +63,10 @@ def row(work: Workload, core: str, form: str, flags: str, compiler: Compiler) ->
     fixed = mlptool.quantize(work.model, form)
     if core == "avr" and max(layer.weights.size for layer in fixed.layers) * fixed.format.bits // 8 > AVR_ARRAY_BYTES:
         return None
-    inputs = spread(fixed.encode(work.x), 40)
+    inputs = fixed.encode(work.x[spread(len(work.x), 40)])
     ours = exact_run(core, fixed, c_files(fixed, "model"), inputs, flags, compiler)
     builds = [build for build in PLAIN_BUILDS if core != "avr" or build[0] is gcc]
-    plain = min(
-        exact_run(core, fixed, plain_loop(fixed), spread(inputs, 4), how, cc).cycles.mean() for cc, how in builds
-    )
+    plain = min(exact_run(core, fixed, plain_loop(fixed), inputs[::10], how, cc).cycles.mean() for cc, how in builds)
     mean = ours.cycles.mean()
     figures = (mean, ours.cycles.max(), ours.flash_bytes - fixed.parameter_bytes, ours.ram_bytes, plain)
     floats = "-" if work.model.labels is None else emlearn_cycles(core, fixed, inputs)

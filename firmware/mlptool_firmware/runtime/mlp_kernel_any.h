@@ -5,11 +5,19 @@
 
 #include "mlp_activate.h"
 
-/* How many sums stay in registers while the inputs go by. */
+/* How many sums stay in registers while the inputs go by. The exporter counts on at least four. */
 #if defined(__AVR__) || MLP_CORE == MLP_M0PLUS
 #define MLP_TILE 4
+#elif defined(__XTENSA__)
+#define MLP_TILE 6
 #else
 #define MLP_TILE 8
+#endif
+
+#ifdef __XTENSA__ /* gcc would start all loads first and run out of registers; two at a time hide their delay */
+#define MLP_IN_ORDER(a, b) __asm__ volatile("" : "+r"(a), "+r"(b))
+#else
+#define MLP_IN_ORDER(a, b) (void)0
 #endif
 
 MLP_INLINE int mlp_weight(const mlp_layer_t *layer, const int8_t *row, int k) {
@@ -20,7 +28,10 @@ MLP_INLINE int mlp_weight(const mlp_layer_t *layer, const int8_t *row, int k) {
 
 MLP_INLINE void mlp_add_row(const mlp_layer_t *layer, int32_t *tile, int width, const int8_t *row, int input) {
     if (layer->method == MLP_TEST_ZEROS && !input) return;
-    MLP_UNROLL(k, width, tile[k] += (int32_t)mlp_weight(layer, row, k) * input);
+    MLP_UNROLL(k, width, {
+        tile[k] += (int32_t)mlp_weight(layer, row, k) * input;
+        if (k % 2) MLP_IN_ORDER(tile[k / 2 * 2], tile[k]);
+    });
 }
 
 MLP_INLINE void mlp_add_rows(const mlp_layer_t *layer, int32_t *tile, int width, const int8_t *rows,

@@ -13,7 +13,7 @@ from mlptool_export.fixed import FixedModel
 from mlptool_export.footprint import footprint
 from mlptool_export.plan import estimate_cycles
 from mlptool_export.proof import largest_sum
-from mlptool_trainer.arrays import Array
+from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.errors import MlptoolError
 
 MOST_SAMPLES = 200
@@ -30,17 +30,15 @@ class Cost:
     basis: str  # "modelled", "emulated" or "estimated"
 
 
-def spread(rows: Array, count: int) -> Array:
-    return rows[np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)]
-
-
 def cost(fixed: FixedModel, core: str, inputs: Array) -> Cost:
     busiest = _without_zeros(fixed)
     if core == "avr" and simavr_calls.SIMAVR.command() is None:
         dense = replace(busiest, layers=tuple(replace(layer, zero_share=0.0) for layer in busiest.layers))
         return Cost(estimate_cycles(fixed, core), estimate_cycles(dense, core), *footprint(fixed, core), 0, "estimated")
     count = min(MOST_SAMPLES, max(3, MOST_PRODUCTS // sum(layer.weights.size for layer in fixed.layers)))
-    inputs = spread(inputs, min(count, simavr_calls.SAMPLE_BYTES // inputs[0].nbytes) if core == "avr" else count)
+    if core == "avr":
+        count = min(count, simavr_calls.SAMPLE_BYTES // inputs[0].nbytes)
+    inputs = inputs[spread(len(inputs), count)]
     usual = _run(fixed, core, inputs)
     worst = _run(busiest, core, np.full((1, inputs.shape[1]), np.iinfo(inputs.dtype).max, inputs.dtype))
     return Cost(

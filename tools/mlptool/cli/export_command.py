@@ -10,7 +10,7 @@ from mlptool_export.c_text import check_name
 from mlptool_export.comparison import Comparison, compare
 from mlptool_export.error_bound import ErrorBound, error_bound
 from mlptool_export.fixed import FixedModel
-from mlptool_export.folder import TARGETS, export, keep_held_out
+from mlptool_export.folder import TARGETS, export
 from mlptool_export.footprint import footprint
 from mlptool_export.quantizer import quantize
 from mlptool_trainer.errors import MlptoolError
@@ -68,8 +68,7 @@ def command(
     terminal.facts(_facts(fixed, result, bound, flash, ram))
     if result.drop * 100 > allow_drop + 1e-9:
         raise MlptoolError(_refusal(fixed, result))
-    export(fixed, output, name, target)
-    keep_held_out(output, model_path)
+    export(fixed, output, name, target, model_path)
     terminal.say(f"Wrote {output}")
     board = " --board micropython" if target == "micropython" else ""
     terminal.suggest(f"mlptool flash{board}" + (f" --build {output}" if output != Path("build") else ""))

@@ -10,7 +10,7 @@ from mlptool.cli.terminal import Terminal, json_option
 from mlptool.link import Link, Reply, connect
 from mlptool_export.folder import Export, load_export
 from mlptool_firmware.boards import BAUD
-from mlptool_trainer.arrays import Array
+from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.reading import read_test_data
 from mlptool_trainer.data.text import printable
@@ -45,7 +45,7 @@ def command(data: Path | None, port: str | None, limit: int | None, baud: int, b
     for note in samples.notes:
         terminal.say(note)
     # Spread, since data is often sorted by class.
-    rows = np.linspace(0, len(samples.x), min(limit or len(samples.x), len(samples.x)), endpoint=False, dtype=int)
+    rows = spread(len(samples.x), limit or len(samples.x))
     inputs = export.fixed.encode(samples.x[rows])
 
     with connect(port, export.fixed, build, baud) as link:
@@ -72,7 +72,9 @@ def _samples(data: Path | None, export: Export) -> Dataset:
     model = export.fixed.model
     samples = read_test_data(data, model) if data else load_held_out(export.model_path, model)
     if samples is None:
-        raise MlptoolError("This model came without held-out samples. Name some: mlptool test DATA")
+        raise MlptoolError(
+            "The exported model has no held-out samples. Export the latest one, or name some: mlptool test DATA"
+        )
     return samples
 
 

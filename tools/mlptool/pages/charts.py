@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlptool_trainer.arrays import Array
+from mlptool_trainer.arrays import Array, spread
 
 LEFT, RIGHT, TOP, BOTTOM = 56, 400, 10, 200
 _MOST_POINTS = 1500
@@ -56,5 +56,5 @@ def _axis(
 
 
 def _points(x: Array, y: Array) -> list[tuple[float, float]]:
-    chosen = np.linspace(0, len(x) - 1, min(len(x), _MOST_POINTS)).round().astype(int)
+    chosen = spread(len(x), _MOST_POINTS)
     return list(zip(x[chosen].round(1).tolist(), y[chosen].round(1).tolist(), strict=True))

@@ -34,7 +34,7 @@ def training_set(source: Path, files: Labelled, options: ReadOptions, one_size: 
     paths = [path for path, _ in files]
     y = labels.typed(source, *labels.distinct([label for _, label in files]))
     first = read_grey(paths[0], paths[0])
-    shape = first.shape
+    shape = (first.shape[0], first.shape[1])
     looks = [read_grey(path, path) for path in paths[:: -(-len(paths) // _LOOKED_AT)]]
     inky = not options.plain and sum(map(_looks_like_ink, looks)) >= 0.8 * len(looks)
 

@@ -18,6 +18,8 @@ def held_out_rows(dataset: Dataset, share: float, seed: int) -> Array:
     """A mask over the samples. Every class keeps at least one sample outside it."""
     count = len(dataset.y)
     classes = np.zeros(count, np.intp) if dataset.regression else np.unique(dataset.y, return_inverse=True)[1].ravel()
+    first: Array
+    group_of: Array
     if dataset.groups is None:
         first = group_of = np.arange(count)
     else:

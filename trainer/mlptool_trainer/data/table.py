@@ -114,7 +114,8 @@ def read_table(path: Path, encoding: str | None = None, decimal: str | None = No
         limits.check_samples(path, (text.count("\n") or text.count("\r")) - layout.first_line, layout.width - 1, 8)
 
     parser, line, filled = _Parser(path, layout), 0, 0
-    values, lines = np.empty((0, layout.width)), np.empty(0, np.int32)
+    values: Array = np.empty((0, layout.width))
+    lines: Array = np.empty(0, np.int32)
     for start, stop in blocks:
         block = _lines(text[start:stop])
         limits.check_samples(path, line + len(block) - layout.first_line, layout.width - 1, 8)

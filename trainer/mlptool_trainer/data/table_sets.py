@@ -129,7 +129,7 @@ def _recordings(table: Table, columns: Columns, classes: Array) -> Array:
         return np.cumsum((gaps > spacing) | changes(classes)) - 1
     numbers = table.texts(columns.recording)[1]
     if _restarts_per_class(numbers, classes):
-        return np.unique(numbers * (classes.max() + 1) + classes, return_inverse=True)[1]
+        return np.asarray(np.unique(numbers * (classes.max() + 1) + classes, return_inverse=True)[1])
     return numbers
 
 

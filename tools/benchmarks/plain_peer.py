@@ -1,11 +1,7 @@
-"""The same network as a plain C loop and through emlearn, each behind the model.h that `measure` calls."""
-
-import emlearn.net
-import numpy as np
+"""The same network as a plain C loop, behind the model.h that `measure` calls."""
 
 from mlptool_export import c_text
 from mlptool_export.fixed import FixedModel
-from mlptool_export.quantizer import float_layers
 
 HEADER = """#include <stdint.h>
 #define MODEL_INPUTS {inputs}
@@ -36,15 +32,9 @@ int model_predict(const model_input_t *x0, int16_t *x{count}) {{
     return best;
 }}
 """
-EMLEARN = """#include "model.h"
-{network}
-int model_predict(const model_input_t *input, int16_t *scores) {{
-    return net_predict(input, MODEL_INPUTS);
-}}
-"""
 
 
-def _header(fixed: FixedModel, input_type: str) -> str:
+def header(fixed: FixedModel, input_type: str) -> str:
     return HEADER.format(inputs=fixed.layers[0].inputs, outputs=fixed.layers[-1].outputs, input_type=input_type)
 
 
@@ -78,18 +68,4 @@ def plain_loop(fixed: FixedModel) -> dict[str, str]:
         layers="\n".join(layers),
         count=len(fixed.layers),
     )
-    return {"model.h": _header(fixed, f"{fixed.input_dtype.name}_t"), "model.c": source}
-
-
-def with_emlearn(fixed: FixedModel) -> dict[str, str]:
-    """Floats throughout. It takes the encoded inputs as floats, and is spared its softmax."""
-    layers = float_layers(fixed.model, fixed.encoding)
-    names = [{"sigmoid": "logistic"}.get(layer.activation.name, layer.activation.name) for layer in layers]
-    # emlearn prints six decimals, so the first layer is scaled up to where they are enough.
-    weights = [layer.weights * (emlearn_input_scale(fixed) if n == 0 else 1) for n, layer in enumerate(layers)]
-    network = emlearn.net.c_generate_net_loadable(names, weights, [np.asarray(layer.bias) for layer in layers], "net")
-    return {"model.h": _header(fixed, "float"), "model.c": EMLEARN.format(network=network)}
-
-
-def emlearn_input_scale(fixed: FixedModel) -> int:
-    return 1 << int(fixed.encode(fixed.model.input_high).max()).bit_length()
+    return {"model.h": header(fixed, f"{fixed.input_dtype.name}_t"), "model.c": source}
