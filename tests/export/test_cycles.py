@@ -73,7 +73,7 @@ class Code:
         ("m4", "0868 4a68 1368", 2 + 1 + 2),  # ldr r0,[r1]; ldr r2,[r1,#4]; ldr r3,[r2] waits for r2
         ("m4", "01fb0200", 1),  # mla
         ("m3", "01fb0200", 2),
-        ("m3", "0860 8850", 1 + 2),  # str r0,[r1]; str r0,[r1,r2]
+        ("m3", "c861 8850", 1 + 2),  # str r0,[r1,#0x1c]; str r0,[r1,r2]
     ],
 )
 def test_the_cycle_model_follows_arms_tables(core, code, cycles):

@@ -67,7 +67,7 @@ def _three_stage(core: str, name: str, operands: str, last_name: str, last_opera
     if not re.match("v?(ldr|str)", name):
         return 1
     # A transfer overlaps the load before it, unless it needs that load for its address.
-    address = re.findall(r"[a-z]+\d*", operands[operands.index("[") : operands.index("]")])
+    address = re.findall(r"[\[ ](r\d+|s[blp]|fp|ip|lr|pc)\b", operands[operands.index("[") : operands.index("]")])
     if re.match("v?ldr(?!d)", last_name) and last_operands.split(",")[0] not in address:
         return 1
     has_index_register = len(address) == 2

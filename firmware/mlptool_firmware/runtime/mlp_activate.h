@@ -36,6 +36,7 @@ MLP_INLINE void mlp_activate(const mlp_layer_t *layer, const int32_t *sums, int1
     for (const int16_t *const end = outputs + layer->outputs - rest; outputs != end; outputs += group, first += group) {
         mlp_activate_group(layer, sums, outputs, first, group);
         sums += group >> packed;
+        MLP_KEEP_POINTER(sums);
     }
     mlp_activate_group(layer, sums, outputs, first, rest);
 }

@@ -40,7 +40,7 @@ MLP_INLINE int mlp_clamp(int32_t value, int shift, int32_t low, int32_t high) {
 MLP_INLINE int mlp_saturate(int32_t value, int shift, int bits, int is_signed) {
     const int32_t high = ((int32_t)1 << bits) - 1, sign = value >> 31;
     int32_t level = value >> shift;
-#if MLP_SATURATES && !defined(__clang__) /* gcc does not always find the instruction */
+#if MLP_SATURATES && defined(__OPTIMIZE__) /* compilers do not always find the instruction */
     if (__builtin_constant_p(bits) && __builtin_constant_p(shift) && __builtin_constant_p(is_signed)) {
         if (shift && is_signed) __asm__("ssat %0, %1, %2, asr %3" : "=r"(level) : "i"(bits + 1), "r"(value), "i"(shift));
         else if (shift) __asm__("usat %0, %1, %2, asr %3" : "=r"(level) : "i"(bits), "r"(value), "i"(shift));

@@ -55,7 +55,8 @@ MLP_INLINE int mlp_input(const mlp_layer_t *layer, const void *inputs, int index
     if (!layer->input_bits) return value;
     if (layer->byte_inputs) return value != 0; /* only one-bit inputs are clamped */
     const int high = (1 << layer->input_bits) - 1;
-    if (MLP_FLASH_APART) return value > high ? high : value < -high - 1 ? -high - 1 : value; /* in 16 bits */
+    if (MLP_CORE == MLP_AVR || MLP_CORE == MLP_RV32) /* two comparisons are fastest here */
+        return MLP_RARELY(value > high) ? high : MLP_RARELY(value < -high - 1) ? -high - 1 : value;
     return mlp_saturate(value, 0, layer->input_bits, 1);
 }
 

@@ -40,6 +40,7 @@ MLP_INLINE void mlp_list_input(const mlp_layer_t *layer, mlp_list_t *list, const
     if (layer->method < MLP_ONES) list->next->value = value;
     list->next->offset = offset + (unsigned)index * layer->row_bytes;
     list->next++;
+    MLP_KEEP_POINTER(list->next);
     if (layer->needs_total && layer->method < MLP_ONES) list->total += value;
 }
 
@@ -77,8 +78,10 @@ MLP_INLINE int mlp_fill_list(const mlp_layer_t *layer, mlp_entry_t *entries, con
     /* Past here, a group and the inputs after the last group might not fit. */
     const int full = layer->list_size - 1 - ((MLP_GROUP + rest + 1) >> paired);
     mlp_list_t list = {entries, 0};
+    MLP_KEEP_POINTER(list.next);
     if (layer->inputs >= MLP_GROUP) {
         do {
+            MLP_KEEP_POINTER(*inputs);
             mlp_list_group(layer, &list, *inputs, *offset, MLP_GROUP);
             *inputs = mlp_skip(layer, *inputs, MLP_GROUP);
             *offset += MLP_GROUP * layer->row_bytes;

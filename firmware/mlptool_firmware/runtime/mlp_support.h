@@ -18,13 +18,24 @@
 #define MLP_RARELY(condition) __builtin_expect(!!(condition), 0)
 /* Hides a value from the optimiser, where what it would make of it is slower. */
 #define MLP_OPAQUE(value) __asm__("" : "+r"(value))
-/* Keeps two stores from being packed into one word, which costs more than it saves. */
-#define MLP_STORE_NOW(variable) __asm__("" : "+m"(variable))
 #else
 #define MLP_OUT_OF_LINE static
-#define MLP_STORE_NOW(variable) (void)0
 #define MLP_RARELY(condition) (condition)
 #define MLP_OPAQUE(value) (void)0
+#endif
+
+/* Keeps gcc from packing two stores into one word, which costs more than it saves. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define MLP_STORE_NOW(variable) __asm__("" : "+m"(variable))
+#else
+#define MLP_STORE_NOW(variable) (void)0
+#endif
+
+/* Keeps clang from turning a pointer that moves into a base and an index. */
+#ifdef __clang__
+#define MLP_KEEP_POINTER(pointer) MLP_OPAQUE(pointer)
+#else
+#define MLP_KEEP_POINTER(pointer) (void)0
 #endif
 
 /* Runs `statement` for k = 0 .. count - 1, up to 8, with no loop: -Os unrolls nothing by itself. */

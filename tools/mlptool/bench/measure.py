@@ -41,7 +41,7 @@ def link(core: str, folder: Path, flags: Sequence[str], compiler: Compiler, extr
     if core == "avr":
         placing = [f"-mmcu={simavr_calls.CHIP}", "-std=gnu99", *([] if extra else ["-nostartfiles", ENTRY])]
     else:
-        placing = [f"-Wl,-T,{HARNESS / 'call.ld'}", ENTRY]
+        placing = ["-T", str(HARNESS / "call.ld"), ENTRY]
     sources = [*sorted(path for path in folder.iterdir() if path.suffix in (".c", ".S")), HARNESS / "call.c", *extra]
     compiler(core, sources, folder / "image.elf", [*placing, *TRIM, f"-I{folder}", *flags])
     return folder / "image.elf"

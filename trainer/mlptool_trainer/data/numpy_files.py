@@ -77,8 +77,8 @@ def read_npz(path: Path, test: bool = False) -> Arrays | None:
 
 
 def _read_array(path: Path, file: IO[bytes], size: int) -> Array:
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    is_first_version = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = npy.read_array_header_1_0(file) if is_first_version else npy.read_array_header_2_0(file)
     if any(dtype[name].kind not in "biufUS" for name in dtype.names) if dtype.names else dtype.kind not in "biufUS":
         raise MlptoolError(f"{path}: holds {dtype} values; save numbers or strings, as with .astype(str)")
     claimed = math.prod(shape) * dtype.itemsize
