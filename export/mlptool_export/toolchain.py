@@ -80,7 +80,8 @@ def compile_c(core: str, sources: Sequence[Path], output: Path, flags: Sequence[
     """Compiles and links, unless the flags hold -c. For AVR they must name the chip with -mmcu."""
     command = require(compiler(core))
     if target := CORES[core].zig_target:
-        command += ["cc", "-target", target[0], f"-mcpu={target[1]}", "-ffreestanding", "-nostdlib", "-fomit-frame-pointer"]
+        command += ["cc", "-target", target[0], f"-mcpu={target[1]}", "-ffreestanding", "-nostdlib"]
+        command += ["-fomit-frame-pointer"]  # as gcc does; the kernels need the register
     command += [*flags, *map(os.fspath, sources), "-o", os.fspath(output)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
