@@ -1,6 +1,6 @@
 """The board table. A board points at a chip, and a chip at a core and at its family's port in ports/."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KB = 1024
 MHZ = 1_000_000
@@ -79,7 +79,7 @@ class Board:
 
 ATMEGA328P = Chip("atmega328p", CORES["avr"], AVR)
 ATMEGA2560 = Chip("atmega2560", CORES["avr"], AVR)
-NRF51822 = Chip("nrf51822", CORES["m0plus"], NRF5)  # a Cortex-M0: the same instructions
+NRF51822 = Chip("nrf51822", replace(CORES["m0plus"], title="Cortex-M0"), NRF5)  # the same instructions
 NRF52833 = Chip("nrf52833", CORES["m4"], NRF5)
 STM32F401 = Chip("stm32f401retx", CORES["m4"], STM32F4)
 STM32F411 = Chip("stm32f411retx", CORES["m4"], STM32F4)

@@ -38,7 +38,7 @@ MLP_INLINE int mlp_clamp(int32_t value, int shift, int32_t low, int32_t high) {
 
 /* The same, from 0 or -2 ** bits up to 2 ** bits - 1. */
 MLP_INLINE int mlp_saturate(int32_t value, int shift, int bits, int is_signed) {
-    const int32_t high = ((int32_t)1 << bits) - 1, sign = value >> 31;
+    const int32_t high = ((int32_t)1 << bits) - 1, low = is_signed ? -high - 1 : 0, sign = value >> 31;
     int32_t level = value >> shift;
 #if MLP_SATURATES && defined(__OPTIMIZE__) /* compilers do not always find the instruction */
     if (__builtin_constant_p(bits) && __builtin_constant_p(shift) && __builtin_constant_p(is_signed)) {
@@ -46,11 +46,21 @@ MLP_INLINE int mlp_saturate(int32_t value, int shift, int bits, int is_signed) {
         else if (shift) __asm__("usat %0, %1, %2, asr %3" : "=r"(level) : "i"(bits), "r"(value), "i"(shift));
         else if (is_signed) __asm__("ssat %0, %1, %2" : "=r"(level) : "i"(bits + 1), "r"(value));
         else __asm__("usat %0, %1, %2" : "=r"(level) : "i"(bits), "r"(value));
-        if (level < -high - 1 || level > high) __builtin_unreachable();
+        if (level < low || level > high) __builtin_unreachable();
         return (int)level;
     }
 #endif
-    if (MLP_SATURATES || MLP_FLASH_APART) return mlp_clamp(value, shift, is_signed ? -high - 1 : 0, high);
+    if (MLP_SATURATES || MLP_FLASH_APART) return mlp_clamp(value, shift, low, high);
+    if (MLP_CORE == MLP_RV32) { /* it compares and branches in one instruction, if kept from anything cleverer */
+        if (level < low) {
+            level = low;
+            MLP_OPAQUE(level);
+        } else if (MLP_RARELY(level > high)) {
+            level = high;
+            MLP_OPAQUE(level);
+        }
+        return (int)level;
+    }
     /* Shifts find an overflow with no constant to load. */
     if (!is_signed) level &= ~sign;
     if (MLP_RARELY(level >> bits != (is_signed ? sign : 0))) level = is_signed ? sign ^ high : high;

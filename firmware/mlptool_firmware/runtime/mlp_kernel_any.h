@@ -20,6 +20,12 @@
 #define MLP_IN_ORDER(a, b) (void)0
 #endif
 
+#if MLP_CORE == MLP_M0PLUS && defined(__clang__) /* it would load a whole group first, and spill it */
+#define MLP_ADD_NOW(sum) __asm__ volatile("" : "+r"(sum))
+#else
+#define MLP_ADD_NOW(sum) (void)0
+#endif
+
 MLP_INLINE int mlp_weight(const mlp_layer_t *layer, const int8_t *row, int k) {
     if (layer->weight_bits == 16) return MLP_READ_16((const int16_t *)(const void *)row + k);
     if (layer->weight_bits == 8) return MLP_READ_8(row + k);
@@ -30,6 +36,7 @@ MLP_INLINE void mlp_add_row(const mlp_layer_t *layer, int32_t *tile, int width, 
     if (layer->method == MLP_TEST_ZEROS && !input) return;
     MLP_UNROLL(k, width, {
         tile[k] += (int32_t)mlp_weight(layer, row, k) * input;
+        MLP_ADD_NOW(tile[k]);
         if (k % 2) MLP_IN_ORDER(tile[k / 2 * 2], tile[k]);
     });
 }
@@ -79,7 +86,12 @@ MLP_INLINE void mlp_run_tiles(const mlp_layer_t *layer, const int32_t *start, co
 
 MLP_INLINE int16_t mlp_neuron(const mlp_layer_t *layer, const int *values, const int8_t *rows, int first, int k) {
     int32_t sum = layer->bias[first + k];
-    MLP_UNROLL(i, layer->inputs, sum += (int32_t)mlp_weight(layer, rows + i * layer->row_bytes, k) * values[i]);
+    MLP_UNROLL(i, layer->inputs, {
+        int weight = mlp_weight(layer, rows + i * layer->row_bytes, k);
+        if (MLP_CORE == MLP_M0PLUS) MLP_OPAQUE(weight); /* a known one would become a long run of shifts and adds */
+        sum += (int32_t)weight * values[i];
+        MLP_ADD_NOW(sum);
+    });
     return mlp_output(layer, sum, first + k);
 }
 
@@ -91,7 +103,10 @@ MLP_INLINE void mlp_run_neurons(const mlp_layer_t *layer, const void *inputs, in
     const int rest = layer->outputs <= 8 ? layer->outputs : layer->outputs & (group - 1);
     const int8_t *rows = (const int8_t *)layer->weights;
     for (; first < layer->outputs - rest; first += group, rows += group * layer->weight_bits / 8)
-        MLP_UNROLL(k, group, outputs[first + k] = mlp_neuron(layer, values, rows, first, k); MLP_STORE_NOW(outputs[first + k]));
+        MLP_UNROLL(k, group, {
+            outputs[first + k] = mlp_neuron(layer, values, rows, first, k);
+            MLP_STORE_NOW(outputs[first + k]);
+        });
     MLP_UNROLL(k, rest, outputs[first + k] = mlp_neuron(layer, values, rows, first, k));
 }
 

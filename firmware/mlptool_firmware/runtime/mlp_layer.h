@@ -51,13 +51,15 @@ MLP_INLINE int mlp_is_listed(const mlp_layer_t *layer) {
 }
 
 MLP_INLINE int mlp_input(const mlp_layer_t *layer, const void *inputs, int index) {
-    const int value = layer->byte_inputs ? ((const uint8_t *)inputs)[index] : ((const int16_t *)inputs)[index];
+    int value = layer->byte_inputs ? ((const uint8_t *)inputs)[index] : ((const int16_t *)inputs)[index];
     if (!layer->input_bits) return value;
     if (layer->byte_inputs) return value != 0; /* only one-bit inputs are clamped */
     const int high = (1 << layer->input_bits) - 1;
-    if (MLP_CORE == MLP_AVR || MLP_CORE == MLP_RV32) /* two comparisons are fastest here */
-        return MLP_RARELY(value > high) ? high : MLP_RARELY(value < -high - 1) ? -high - 1 : value;
-    return mlp_saturate(value, 0, layer->input_bits, 1);
+    if (!MLP_FLASH_APART) return mlp_saturate(value, 0, layer->input_bits, 1);
+    const unsigned half = (unsigned)high + 1;
+    if (MLP_RARELY((unsigned)value + half > 2 * half - 1)) value = value < 0 ? -high - 1 : high;
+    MLP_OPAQUE(value); /* or avr-gcc widens it, and multiplies 32 bits */
+    return value;
 }
 
 MLP_INLINE const void *mlp_skip(const mlp_layer_t *layer, const void *inputs, int count) {
