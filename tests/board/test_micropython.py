@@ -103,20 +103,39 @@ print([answer(raw) for raw in {raw.tolist()}])
     assert others[-1] == second.run(np.zeros(20, np.uint8)).tolist()
 
 
-@pytest.mark.usefixtures("no_compiler")
-@pytest.mark.parametrize("path", [None, "plain"])
-@pytest.mark.parametrize(("sizes", "form"), [((64, 32, 10), "q15"), ((784, 64, 10), "q15"), ((256, 72, 56, 10), "q4")])
-def test_a_model_loads_in_its_own_size_and_4_kb(tmp_path, sizes, form, path):
-    fixed = random_fixed(sizes, form)
-    export(fixed, tmp_path, target="micropython")
-    if path:
-        (tmp_path / "mlp_viper.py").unlink()
+def bytes_to_load(fixed, folder, path):
+    export(fixed, folder, target="micropython")
+    if path == "plain":
+        (folder / "mlp_viper.py").unlink()
     script = (
         "import gc\ngc.collect()\nbefore = gc.mem_alloc()\nimport model\ngc.collect()\nprint(gc.mem_alloc() - before)"
     )
-    # The plain path's bytecode lies in the heap too, and leaves no room there for a large `model.input`.
-    assert on_unix(tmp_path, script) <= fixed.parameter_bytes + 4096 + (sizes[0] if path and sizes[0] > 64 else 0)
-    on_unix(tmp_path, script, heap=fixed.parameter_bytes + 32_000)  # with room for the compiler, not for a second copy
+    on_unix(folder, script, heap=fixed.parameter_bytes + 32_000)  # with room for the compiler, not for a second copy
+    return on_unix(folder, script)
+
+
+LOADED = [((64, 32, 10), "q15"), ((784, 64, 10), "q15"), ((256, 72, 56, 10), "q4")]
+OVER = pytest.mark.xfail(strict=True, reason="on 64 bits, the plain path's bytecode leaves no room for a long sample")
+
+
+@pytest.mark.usefixtures("no_compiler")
+@pytest.mark.parametrize(
+    ("sizes", "form", "path"),
+    [(*model, "viper") for model in LOADED]
+    + [(*LOADED[0], "plain"), *(pytest.param(*model, "plain", marks=OVER) for model in LOADED[1:])],
+)
+def test_a_model_loads_in_its_parameters_and_4_kb(tmp_path, sizes, form, path):
+    fixed = random_fixed(sizes, form)
+    assert bytes_to_load(fixed, tmp_path, path) <= fixed.parameter_bytes + 4096
+
+
+@pytest.mark.usefixtures("no_compiler")
+@pytest.mark.parametrize("path", ["viper", "plain"])
+@pytest.mark.parametrize(("sizes", "form"), [*LOADED, ((4000, 8, 2), "q7"), ((16, 500, 26), "q15")])
+def test_beyond_its_parameters_and_values_any_model_takes_4_kb(tmp_path, sizes, form, path):
+    fixed = random_fixed(sizes, form)
+    values = sizes[0] * fixed.input_dtype.itemsize + 2 * sum(sizes[1:])
+    assert bytes_to_load(fixed, tmp_path, path) <= fixed.parameter_bytes + values + 4096
 
 
 @pytest.mark.usefixtures("no_compiler")

@@ -14,6 +14,7 @@ from inference_workloads import Workload, data_sets, odd_shapes
 from plain_peer import plain_loop
 
 import mlptool
+from mlptool.bench.cost import worst_case
 from mlptool.bench.measure import Compiler, Measurement, measure, write_sources
 from mlptool_export.c_source import RUNTIME, c_files
 from mlptool_export.fixed import FixedModel
@@ -65,10 +66,12 @@ def row(work: Workload, core: str, form: str, flags: str, compiler: Compiler) ->
         return None
     inputs = fixed.encode(work.x[spread(len(work.x), 40)])
     ours = exact_run(core, fixed, c_files(fixed, "model"), inputs, flags, compiler)
+    busiest, busiest_input = worst_case(fixed)
+    worst = exact_run(core, busiest, c_files(busiest, "model"), busiest_input, flags, compiler)
     builds = [build for build in PLAIN_BUILDS if core != "avr" or build[0] is gcc]
     plain = min(exact_run(core, fixed, plain_loop(fixed), inputs[::10], how, cc).cycles.mean() for cc, how in builds)
-    mean = ours.cycles.mean()
-    figures = (mean, ours.cycles.max(), ours.flash_bytes - fixed.parameter_bytes, ours.ram_bytes, plain)
+    mean, most = ours.cycles.mean(), max(ours.cycles.max(), worst.cycles.max())
+    figures = (mean, most, ours.flash_bytes - fixed.parameter_bytes, ours.ram_bytes, plain)
     floats = "-" if work.model.labels is None else emlearn_cycles(core, fixed, inputs)
     return [work.name, core, *(f"{figure:,.0f}" for figure in figures), f"{plain / mean:.2f}x", floats]
 
@@ -85,7 +88,7 @@ def main(
     form: str, cores: str, flags: str, clang: bool, shapes: bool, mnist: Path | None, letters: Path | None
 ) -> None:
     print("Arm cycles are modelled, AVR cycles are emulated, and RV32 counts instructions.\n")
-    print("| Workload | Core | Mean | Slowest | Code, B | RAM, B | Plain C | Ratio | emlearn |\n" + "|---" * 9 + "|")
+    print("| Workload | Core | Mean | Worst | Code, B | RAM, B | Plain C | Ratio | emlearn |\n" + "|---" * 9 + "|")
     for work in odd_shapes() if shapes else data_sets(mnist, letters):
         for core in cores.split(","):
             if cells := row(work, core, form, flags, compile_c if clang else gcc):

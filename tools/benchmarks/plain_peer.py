@@ -11,11 +11,11 @@ int model_predict(const model_input_t *input, int16_t *scores);
 """
 PLAIN = """#include "model.h"
 #include "mlp_support.h"
-#define LAYER(n, inputs, outputs, in, out, read, shift, low, high, activate) \\
+#define LAYER(n, inputs, outputs, in, out, read, scaled, low, high, activate) \\
     for (int o = 0; o < outputs; o++) {{ \\
         int32_t sum = MLP_READ_32(bias##n + o); \\
         for (int i = 0; i < inputs; i++) sum += (int32_t)MLP_READ_{bits}(&weights##n[o * inputs + i]) * read(in[i]); \\
-        sum >>= shift; \\
+        sum = scaled; \\
         const int16_t level = sum < low ? low : sum > high ? high : sum; \\
         out[o] = activate; \\
     }}
@@ -39,10 +39,11 @@ def header(fixed: FixedModel, input_type: str) -> str:
 
 
 def plain_loop(fixed: FixedModel) -> dict[str, str]:
-    """One dot product per neuron, with every size a constant. For Q15 and Q7 with one scale per layer."""
+    """One dot product per neuron, with every size a constant. For Q15 and Q7."""
     arrays, layers, bits = [], [], fixed.format.bits
     for n, layer in enumerate(fixed.layers, 1):
         numbers = [(bits, "weights", layer.weights.T), (32, "bias", layer.bias), (16, "table", layer.table)]
+        numbers.append((16, "gains", layer.gains))
         arrays += [
             f"static const int{width}_t {name}{n}[] MLP_FLASH = {{{c_text.integers(values)}}};"
             for width, name, values in numbers
@@ -58,7 +59,8 @@ def plain_loop(fixed: FixedModel) -> dict[str, str]:
             copy = "for (int i = 0; i < MODEL_INPUTS; i++) copy[i] = clamp(x0[i]);"
             layers.append(f"model_input_t copy[MODEL_INPUTS]; {copy} x0 = copy;")
             read = ""
-        rules = f"{read}, {layer.shift}, {layer.low}, {layer.high}, {activate}"
+        gained = "sum" if layer.gains is None else f"(sum >> {layer.gain_shift}) * MLP_READ_16(gains{n} + o)"
+        rules = f"{read}, {gained} >> {layer.shift}, {layer.low}, {layer.high}, {activate}"
         layers.append(f"LAYER({n}, {layer.inputs}, {layer.outputs}, x{n - 1}, x{n}, {rules})")
     source = PLAIN.format(
         bits=bits,

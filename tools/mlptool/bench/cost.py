@@ -31,7 +31,7 @@ class Cost:
 
 
 def cost(fixed: FixedModel, core: str, inputs: Array) -> Cost:
-    busiest = _without_zeros(fixed)
+    busiest, busiest_input = worst_case(fixed)
     if core == "avr" and simavr_calls.SIMAVR.command() is None:
         dense = replace(busiest, layers=tuple(replace(layer, zero_share=0.0) for layer in busiest.layers))
         return Cost(estimate_cycles(fixed, core), estimate_cycles(dense, core), *footprint(fixed, core), 0, "estimated")
@@ -40,7 +40,7 @@ def cost(fixed: FixedModel, core: str, inputs: Array) -> Cost:
         count = min(count, simavr_calls.SAMPLE_BYTES // inputs[0].nbytes)
     inputs = inputs[spread(len(inputs), count)]
     usual = _run(fixed, core, inputs)
-    worst = _run(busiest, core, np.full((1, inputs.shape[1]), np.iinfo(inputs.dtype).max, inputs.dtype))
+    worst = _run(busiest, core, busiest_input)
     return Cost(
         float(usual.cycles.mean()),
         int(max(usual.cycles.max(), worst.cycles.max())),
@@ -51,13 +51,14 @@ def cost(fixed: FixedModel, core: str, inputs: Array) -> Cost:
     )
 
 
-def _without_zeros(fixed: FixedModel) -> FixedModel:
-    """The same code with other numbers, such that no neuron gives a zero and nothing can be skipped."""
+def worst_case(fixed: FixedModel) -> tuple[FixedModel, Array]:
+    """The same code with other numbers, and an input, such that there is no zero to skip in any layer."""
     layers = (
         replace(layer, weights=np.zeros_like(layer.weights), bias=np.full_like(layer.bias, largest_sum(layer)))
         for layer in fixed.layers
     )
-    return replace(fixed, layers=tuple(layers))
+    sample = np.full((1, fixed.layers[0].inputs), np.iinfo(fixed.input_dtype).max, fixed.input_dtype)
+    return replace(fixed, layers=tuple(layers)), sample
 
 
 def _run(fixed: FixedModel, core: str, inputs: Array) -> Measurement:
