@@ -155,7 +155,11 @@ class _Search:
     def _best(self, trials: Sequence[Trial]) -> Trial:
         """The smallest of those that the validation samples can hardly tell from the most accurate."""
         top = max(trial.accuracy for trial in trials)
-        noise = 0.05 * (1 - top) if self.data.regression else 0.5 * math.sqrt(top * (1 - top) / self.validation.sum())
+        if self.data.regression:
+            noise = 0.05 * (1 - top)
+        else:  # half a standard error; but one sample is always chance, even beside a perfect score
+            samples = self.validation.sum()
+            noise = max(0.5 * math.sqrt(top * (1 - top) / samples), 1.5 / samples)
         return min((trial for trial in trials if trial.accuracy >= top - noise), key=lambda t: t.cost.parameter_bytes)
 
     def _most_epochs(self) -> int:
