@@ -21,7 +21,7 @@ from mlptool_trainer.learning.network import Network, Pass
 from mlptool_trainer.learning.tape import Tape, play
 from mlptool_trainer.settings import Settings
 
-BLOCK = 48
+BLOCK = 64
 
 
 class OnlineBackprop:
@@ -51,9 +51,10 @@ class OnlineBackprop:
         self.pulls, self.fades = (-rate * totals).astype(dtype), (-rate * powers).astype(dtype)
         self.echoes = self.gain * self.pulls[np.maximum(ages, 0)]
 
-        # Row t of `mixes` times `known` is sample t's sums: `known` has the deltas so far, above the opening sums.
-        self.mixes = np.hstack([np.zeros((BLOCK, BLOCK)), self.gain * np.eye(BLOCK)]).astype(dtype)
-        self.known = np.zeros((2 * BLOCK, network.sizes[1]), dtype)
+        # Row t of `mixes` times `known` is sample t's sums. `known` starts as the opening sums, and each sample's
+        # delta then takes its row.
+        self.mixes = np.zeros((BLOCK, BLOCK), dtype)
+        self.known = np.zeros((BLOCK, network.sizes[1]), dtype)
         self.targets, self.errors = np.zeros((2, BLOCK, network.sizes[-1], 1), dtype)
         # The later layers' weights, last change and gradient. One product updates them from one side into the other.
         self.sides = np.zeros((2, 3, len(network.parameters) - self.first_size), dtype)
@@ -67,7 +68,7 @@ class OnlineBackprop:
         updates = [partial(update.dot, self.sides[side], self.sides[1 - side, :2]) for side in (0, 1)]
         for t in range(BLOCK):
             tape += [
-                partial(self.mixes[t].dot, self.known, work.sums[0][:, 0]),
+                partial(self.mixes[t, : t + 1].dot, self.known[: t + 1], work.sums[0][:, 0]),
                 *forward[t % 2],
                 partial(np.subtract, work.answers, self.targets[t], self.errors[t]),
                 *work.backward(*views[t % 2], self.errors[t], self.known[t, :, None]),
@@ -81,11 +82,12 @@ class OnlineBackprop:
     def _block(self, inputs: Array, targets: Array) -> float:
         count, parameters, weights = len(inputs), self.network.parameters, self.network.weights[0]
         before = parameters.copy() if self.grid.levels else None
-        recent, opening = min(self.memory, count), self.known[BLOCK : BLOCK + count]
+        recent, opening = min(self.memory, count), self.known[:count]
         weights += self.carried[count] * self.change  # all of the momentum at once; the first samples give some back
         np.matmul(inputs, weights.T, out=opening)
         opening[:recent] += (self.carried[:recent, None] - self.carried[count]) * (inputs[:recent] @ self.change.T)
         np.multiply(inputs @ inputs.T, self.echoes[:count, :count], self.mixes[:count, :count])
+        self.mixes.ravel()[:: BLOCK + 1] = self.gain
         np.divide(targets.T, self.beta, self.targets[:count, :, 0])
         np.multiply(parameters[self.first_size :], self.gain * self.beta, self.sides[0, 0])
 
