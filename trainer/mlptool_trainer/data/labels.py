@@ -24,7 +24,7 @@ def typed(source: object, texts: Sequence[str], codes: Array) -> Array:
     if all(re.fullmatch(r"[-+]?\d{1,18}", text) for text in texts) and len(set(map(int, texts))) == len(texts):
         return np.array([int(text) for text in texts], np.int64)[codes]
     limits.check_samples(source, len(codes), max(map(len, texts)), 4)
-    return np.array(texts)[codes]
+    return np.asarray(np.array(texts)[codes])
 
 
 def known(labels: Array, texts: Sequence[str], codes: Array, place: Place) -> Array:

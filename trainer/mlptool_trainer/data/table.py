@@ -58,7 +58,7 @@ class Table:
         values = self.values[:, columns[0] : columns[-1] + 1] if neighbours else self.values.take(columns, axis=1)
         if not (self._all_usable or _usable(values)):
             row, position = np.argwhere(~(np.abs(values) < limits.MAGNITUDE))[0]
-            raise self._not_a_number(row, columns[position])
+            raise self._not_a_number(int(row), columns[position])
         return values
 
     def texts(self, column: int) -> tuple[list[str], Array]:

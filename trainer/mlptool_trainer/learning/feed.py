@@ -46,7 +46,7 @@ class Feed:
         self._buffer = network.inputs(0)
         # A reading such as 1,000,000.5 must lose its offset before it is rounded to float32.
         exact = np.float32 if lesson.x.dtype.itemsize <= 2 else np.float64
-        self._centre = (-lesson.offset / lesson.scale).astype(exact)
+        self._centre: Array = (-lesson.offset / lesson.scale).astype(exact)
         self._scale = np.append(lesson.scale, 1).astype(network.parameters.dtype)
         self._kept: tuple[Array, Array] | None = None
         if augment is None and len(rows) * (lesson.x.shape[1] + len(lesson.wanted)) <= KEEP_VALUES:
