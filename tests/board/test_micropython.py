@@ -131,11 +131,13 @@ def test_a_model_loads_in_its_parameters_and_4_kb(tmp_path, sizes, form, path):
 
 @pytest.mark.usefixtures("no_compiler")
 @pytest.mark.parametrize("path", ["viper", "plain"])
-@pytest.mark.parametrize(("sizes", "form"), [*LOADED, ((4000, 8, 2), "q7"), ((16, 500, 26), "q15")])
-def test_beyond_its_parameters_and_values_any_model_takes_4_kb(tmp_path, sizes, form, path):
+@pytest.mark.parametrize(
+    ("sizes", "form", "buffer"),
+    [(*LOADED[1], 784), (*LOADED[2], 256), ((4000, 8, 2), "q7", 4000), ((16, 500, 26), "q15", 2 * 500)],
+)
+def test_only_a_long_sample_or_a_wide_layer_takes_more(tmp_path, sizes, form, buffer, path):
     fixed = random_fixed(sizes, form)
-    values = sizes[0] * fixed.input_dtype.itemsize + 2 * sum(sizes[1:])
-    assert bytes_to_load(fixed, tmp_path, path) <= fixed.parameter_bytes + values + 4096
+    assert bytes_to_load(fixed, tmp_path, path) <= fixed.parameter_bytes + buffer + 4096
 
 
 @pytest.mark.usefixtures("no_compiler")
