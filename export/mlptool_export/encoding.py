@@ -13,7 +13,6 @@ from mlptool_trainer.model import Model
 
 HEADROOM = 8  # values this many times further out than any in training still follow the float model
 WIDE_HEADROOM = 4  # the same, where a wide layer leaves few bits to share between inputs and weights
-BYTE_WORTH = 1.5  # byte inputs halve the sample and an AVR's products, which is worth this much more rounding noise
 FINE_WEIGHT = 2048  # inputs stay unclamped while the overflow proof leaves the largest weight this many units
 
 
@@ -59,8 +58,7 @@ def choose_encoding(model: Model, form: NumberFormat) -> Encoding:
         return scaled if np.ptp(model.input_scale) else raw  # whichever keeps the trained weights on their grid
     if model.sample_format.image_shape is not None:
         return raw
-    tolerance = form.tolerance * (BYTE_WORTH if raw.dtype.itemsize == 1 else 1)
-    return raw if _noise(model, raw, form) <= max(tolerance, 2 * _noise(model, scaled, form)) else scaled
+    return raw if _noise(model, raw, form) <= max(form.tolerance, 2 * _noise(model, scaled, form)) else scaled
 
 
 def folded_weights(model: Model, gain: Array) -> Array:
