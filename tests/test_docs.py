@@ -62,6 +62,11 @@ def test_shell_completion(words, offered):
     assert CliRunner().invoke(main, env=asking, prog_name="mlptool").stdout.split() == [f"plain,{offered}"]
 
 
+def test_the_version_that_is_shown_heads_the_changelog():
+    newest = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)[0]
+    assert CliRunner().invoke(main, ["--version"]).stdout.split()[-1] == newest
+
+
 def test_help_imports_nothing_heavy():
     script = "import sys, mlptool.cli.main as m; m.main(['--help'], standalone_mode=False); print(*sys.modules)"
     assert not {"numpy", "rich", "PIL"} & set(

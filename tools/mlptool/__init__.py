@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mlptool_trainer import __version__ as __version__
+
 if TYPE_CHECKING:
     from mlptool.link import protocol as protocol
     from mlptool.workflows.bench import bench as bench

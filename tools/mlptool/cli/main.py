@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from mlptool import __version__
 from mlptool_trainer.errors import STOPPED, MlptoolError, UsageError
 
 # Each lives in mlptool.cli.<name>_command as `command`, and is imported only when it is used.
@@ -60,7 +61,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="mlptool")
+@click.version_option(__version__, prog_name="mlptool")
 def main() -> None:
     """Get a small neural network onto a microcontroller.
 
