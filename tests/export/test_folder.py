@@ -1,6 +1,7 @@
 """What export does to a folder, and the export and bench commands."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,10 @@ from click.testing import CliRunner
 import mlptool
 from mlptool.cli.main import main
 from mlptool_export.emit.folder import load_export
+from mlptool_trainer.features.composition import FramedStage
+from mlptool_trainer.features.stages.average import AverageStage
+from mlptool_trainer.features.stages.spectrum import SpectrumStage
+from support.feature_models import feature_model
 from support.random_models import random_model
 
 
@@ -91,6 +96,28 @@ def test_export_and_bench_after_train(cli):
         assert bench["basis"] == basis and basis in result.stderr and "held-out samples\n" in result.stderr
         assert 1000 < bench["mean_cycles"] < bench["worst_cycles"]
         assert exported["parameter_bytes"] < bench["flash_bytes"] < exported["flash_bytes"]
+
+
+@pytest.mark.parametrize("labels", [True, False], ids=["classes", "amounts"])
+def test_export_and_report_give_one_bound_that_covers_every_output(cli, labels):
+    random_model([16, 20, 26], "real", labels=labels)[0].save("model.npz")
+    result = mlptool.export_file()
+    assert result.error_bound == max(output.error_bound for output in result.outputs)
+    printed = [line for line in cli("export").stdout.splitlines() if "bound" in line][-1]
+    share = re.search(r"([\d.]+)%", printed)
+    assert 1 <= float(share[1]) / max(100 * each.error_bound / each.span for each in result.outputs) <= 1.01
+    assert share[0] in mlptool.report().report.read_text()
+
+
+@pytest.mark.parametrize(("window", "basis"), [(4352, "emulated"), (20_480, "estimated")])
+def test_bench_on_a_mega_streams_a_window_that_no_avr_can_hold(cli, window, basis):
+    frames = FramedStage(SpectrumStage.of(32, 1, 2, "even"), AverageStage.over(window // 256, 2), window, 1, hop=256)
+    mlptool.export(feature_model([frames], window, 1, step=512), "build")
+    result = cli("bench", "--board", "mega", "--json")
+    bench = json.loads(result.stdout)
+    assert (bench["basis"], bench["mismatches"]) == (basis, 0) and "install" not in result.stderr
+    if basis == "emulated":
+        assert bench["stream"]["step_cycles"] < bench["mean_cycles"] / 4 and bench["ram_bytes"] < 1000
 
 
 def test_a_large_drop_fails_the_export_unless_allowed(cli, tmp_path):

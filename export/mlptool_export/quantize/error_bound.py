@@ -5,8 +5,10 @@ carried forward as an interval, beside the range of its integer output."""
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.fixed_model import FixedModel
@@ -23,6 +25,18 @@ FLOAT32_ROUNDING = 2.0**-22  # covers the roundings of one value in `encode`
 class ErrorBound:
     values: Array | None  # for each output, in the units of `model.outputs`
     obstacle: str = ""  # why there is none
+
+
+def bound_text(bounds: ArrayLike, spans: ArrayLike) -> str:
+    """One figure that holds for all of these outputs. Outputs with spans of their own only have a share in common."""
+    share = f"{_rounded_up(100 * np.max(np.divide(bounds, spans)))}%"
+    if np.ptp(spans):
+        return f"{share} of each output's span"
+    return f"{_rounded_up(np.max(bounds))} ({share} of the output span)"
+
+
+def _rounded_up(value: float) -> str:
+    return f"{Context(prec=3, rounding=ROUND_CEILING).create_decimal(str(value)):,f}"
 
 
 def error_bound(fixed: FixedModel) -> ErrorBound:

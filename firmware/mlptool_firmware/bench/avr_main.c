@@ -18,7 +18,12 @@ __asm__(".section .text.samples, \"ax\", @progbits\nsamples: .incbin " SAMPLES "
 extern const uint8_t samples[];
 extern uint8_t __heap_start[];
 
+#ifdef STREAM_FROM_FLASH
+extern uint32_t sample_address;
+static ${name}_input_t *const input = 0;
+#else
 static ${name}_input_t input[${NAME}_INPUTS];
+#endif
 static int16_t reply[${NAME}_OUTPUTS + 1];
 
 #ifdef INTERRUPT_PERIOD /* the tests interrupt the kernels everywhere */
@@ -54,7 +59,12 @@ int main(void) {
     TCCR3B = _BV(CS32) | _BV(CS30);
     uint32_t address = pgm_get_far_address(samples);
     for (uint16_t sample = 0; sample < SAMPLE_COUNT; sample++) {
+#ifdef STREAM_FROM_FLASH
+        sample_address = address;
+        address += (uint32_t)${NAME}_INPUTS * sizeof *input;
+#else
         for (uint16_t k = 0; k < sizeof input; k++) ((uint8_t *)input)[k] = pgm_read_byte_far(address++);
+#endif
         volatile uint8_t *const top = (uint8_t *)SP, *lowest = __heap_start;
         for (volatile uint8_t *byte = lowest; byte < top; byte++) *byte = PAINT;
         const uint16_t coarse_start = TCNT3, start = TCNT1;

@@ -3,7 +3,28 @@
 
 void timed_call(const ${name}_input_t *input, int16_t *reply);
 
+#ifdef STREAM_FROM_FLASH
+#include <avr/pgmspace.h>
 #ifndef MORE_STEPS
+#define MORE_STEPS 0
+#endif
+
+/* A window that is too large for an AVR's RAM stays in flash, and its readings go through a stream. */
+uint32_t sample_address;
+
+__attribute__((used, noinline)) void timed_call(const ${name}_input_t *unused, int16_t *reply) {
+    ${name}_stream_t stream;
+    ${name}_input_t reading[${NAME}_CHANNELS];
+    uint32_t address = sample_address;
+    (void)unused;
+    ${name}_start(&stream);
+    for (int32_t left = ${NAME}_WINDOW + (int32_t)MORE_STEPS * ${NAME}_STEP; left; left--) {
+        for (uint16_t k = 0; k < sizeof reading; k++) ((uint8_t *)reading)[k] = pgm_read_byte_far(address++);
+        reply[${NAME}_OUTPUTS] = (int16_t)${name}_push(&stream, reading, reply);
+        if (address == sample_address + (uint32_t)${NAME}_WINDOW * sizeof reading) address = sample_address;
+    }
+}
+#elif !defined(MORE_STEPS)
 __attribute__((used, noinline)) void timed_call(const ${name}_input_t *input, int16_t *reply) {
     reply[${NAME}_OUTPUTS] = (int16_t)${name}_predict(input, reply);
 }

@@ -16,6 +16,7 @@ from mlptool_export.emit.micropython import heap_bound
 from mlptool_export.emit.targets import TARGETS
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.lessons import HEADER_BYTES
+from mlptool_export.quantize.error_bound import bound_text
 from mlptool_firmware.boards import MICROPYTHON
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.formats import FORMATS
@@ -91,15 +92,18 @@ def show(terminal: Terminal, result: ExportResult) -> None:
 
 def _errors(result: ExportResult) -> dict[str, str]:
     """Of the integers against the floats. The outputs of a regression each have their own units."""
-    shown = {"": (result.worst_error, result.output_span, result.error_bound)}
+    shown = {"": result.outputs}
     if isinstance(result.fixed.task, Regression) and len(result.outputs) > 1:
         worst = sorted(result.outputs, key=lambda output: -output.worst_error / output.span)[:MOST_OUTPUTS_SHOWN]
-        shown = {f", {printable(each.name)}": (each.worst_error, each.span, each.error_bound) for each in worst}
+        shown = {f", {printable(each.name)}": [each] for each in worst} | shown
     facts = {}
-    for name, (error, span, bound) in shown.items():
-        facts[f"Worst error{name}"] = f"{error:.3g} ({error / span:.3%} of the output span) from rounding"
-        if bound is not None:
-            facts[f"Proven bound{name}"] = f"{bound:.3g} ({bound / span:.3%}) for inputs in the model's range"
+    for name, outputs in shown.items():
+        error, span = max(((each.worst_error, each.span) for each in outputs), key=lambda pair: pair[0] / pair[1])
+        if name or len(shown) == 1:
+            facts[f"Worst error{name}"] = f"{error:.3g} ({error / span:.3%} of the output span) from rounding"
+        if bounds := [each.error_bound for each in outputs if each.error_bound is not None]:
+            bound = bound_text(bounds, [each.span for each in outputs])
+            facts[f"Proven bound{name}"] = f"{bound} for inputs in the model's range"
     return facts | ({"Proven bound": f"none, as {result.no_bound_because}"} if result.error_bound is None else {})
 
 

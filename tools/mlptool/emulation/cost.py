@@ -62,14 +62,13 @@ def cost(
     """Measures the C files of the model `name` as they are in the folder `sources`, or else a fresh emission."""
     emulator = CORES[core_name].emulator
     in_simavr = isinstance(emulator, SimavrChip)
-    can_simulate = simavr_calls.SIMAVR.command() is not None and inputs[0].nbytes <= simavr_calls.LARGEST_SAMPLE_BYTES
-    if emulator is None or isinstance(emulator, QemuCpu) or (in_simavr and not can_simulate):
+    if emulator is None or isinstance(emulator, QemuCpu) or (in_simavr and simavr_calls.obstacle(fixed)):
         return _estimated(fixed, core_name, timing, weights_in_ram)
     count = min(MOST_SAMPLES, max(FEWEST_SAMPLES, MOST_OPERATIONS // sum(stage.operations for stage in fixed.stages)))
     if timing.wait_states and not weights_in_ram:
         count = max(count // WATCHING_COST, FEWEST_SAMPLES)
     if in_simavr:
-        count = min(count, simavr_calls.SAMPLE_BYTES // inputs[0].nbytes)
+        count = min(count, simavr_calls.FLASH_SAMPLE_BYTES // inputs[0].nbytes)
     inputs = inputs[spread(len(inputs), count)]
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,6 +10,7 @@ from elftools.elf.elffile import ELFFile
 
 import mlptool_firmware
 from mlptool.emulation import qemu_calls, simavr_calls
+from mlptool.emulation.calls import Calls
 from mlptool_export.cores import CORES
 from mlptool_export.cores.core import QemuCpu, SimavrChip
 from mlptool_export.emit import c_text
@@ -50,14 +51,18 @@ def measure(
     require(simavr_calls.SIMAVR if isinstance(emulator, SimavrChip) else UNICORN)
     with tempfile.TemporaryDirectory() as scratch:
         elf = Path(scratch) / "image.elf"
+        if isinstance(emulator, SimavrChip) and inputs[0].nbytes > simavr_calls.RAM_SAMPLE_BYTES:
+            flags = [*flags, "-DSTREAM_FROM_FLASH"]
         flash, static_ram = _sizes(link(core_name, folder, elf, flags, compiler, name))
         if isinstance(emulator, SimavrChip):
-            samples = elf.with_name("samples.bin")
-            samples.write_bytes(inputs.tobytes())
+            samples, runs = elf.with_name("samples.bin"), []
             quoted = c_text.string(c_text.string(samples.as_posix()))  # once for C, and once for the assembler
-            flags = [*flags, f"-DSAMPLES={quoted}", f"-DSAMPLE_COUNT={len(inputs)}"]
-            link(core_name, folder, elf, flags, compiler, name, main="avr_main.c")
-            calls = simavr_calls.call(emulator, elf, len(inputs), outputs)
+            for batch in simavr_calls.batches(inputs):
+                samples.write_bytes(batch.tobytes())
+                defines = [f"-DSAMPLES={quoted}", f"-DSAMPLE_COUNT={len(batch)}"]
+                link(core_name, folder, elf, [*flags, *defines], compiler, name, main="avr_main.c")
+                runs.append(simavr_calls.call(emulator, elf, len(batch), outputs))
+            calls = Calls.joined(runs)
         elif isinstance(emulator, QemuCpu):
             link(core_name, folder, elf, [*flags, *qemu_calls.FLAGS], compiler, name, main="qemu_main.c")
             calls = qemu_calls.call(emulator, elf, inputs, outputs, odd_address)

@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from mlptool.board.capacity import fits, needs, timing_on
 from mlptool.workflows.shared.scoring import score
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.comparison import LAYER_SAMPLES, layer_errors
-from mlptool_export.quantize.error_bound import error_bound
+from mlptool_export.quantize.error_bound import bound_text, error_bound
 from mlptool_firmware.boards import BOARDS, Board
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.model.float_model import Model
@@ -69,8 +67,8 @@ def layer_table(fixed: FixedModel, x: Array, spans: Array) -> ReportTable:
     proven = (
         f"No bound is proven, as {bound.obstacle}."
         if bound.values is None
-        else "For inputs in the model's range, the outputs' rounding error is provably under "
-        f"{percent(float(np.max(bound.values / spans)))}."
+        else "For inputs in the model's range, the outputs' rounding error is provably at most "
+        f"{bound_text(bound.values, spans)}."
     )
     checked = min(len(x), LAYER_SAMPLES)
     inputs = f"{fixed.input_dtype.name}, {'as they are' if fixed.encoding.is_raw else 'from the encode function'}"

@@ -60,9 +60,9 @@ class ExportResult(Result):
     fixed_accuracy: float | None
     on_training_samples: bool  # then the accuracies say nothing about new ones
     agreement: float
-    worst_error: float  # these three are of the output whose error is the largest share of its span
+    worst_error: float  # these two are of the output whose error is the largest share of its span
     output_span: float
-    error_bound: float | None
+    error_bound: float | None  # the largest of any output
     outputs: list[RoundingError]
     saturated: int  # samples
     parameter_bytes: int
@@ -122,7 +122,7 @@ def export_file(
         agreement=comparison.agreement,
         worst_error=comparison.worst_error,
         output_span=comparison.span,
-        error_bound=bounds[comparison.worst_output],
+        error_bound=None if bound.values is None else float(bound.values.max()),
         outputs=[RoundingError(*figures) for figures in errors],
         saturated=int(fixed.saturates(samples.x).sum()),
         parameter_bytes=fixed.parameter_bytes,
