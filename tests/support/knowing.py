@@ -6,7 +6,7 @@ import numpy as np
 
 import mlptool
 
-KINDS = ("classes", "pictures", "rejecting", "anomaly", "anomaly of windows")
+KINDS = ("classes", "pictures", "rejecting", "rejecting with examples", "anomaly", "anomaly of windows")
 
 
 def blobs(count=240, inputs=7, seed=0):
@@ -35,6 +35,8 @@ def trained(kind):
     if kind == "anomaly of windows":
         x = hum(80, [0.5, 1.4])
         return mlptool.train(x, task="anomaly", features="auto"), x.reshape(len(x), -1)
+    if kind == "rejecting with examples":
+        return mlptool.train(x, np.array(["yes", "unknown", "no"])[y], reject=True, hidden=(13,), epochs=20), x
     if kind == "anomaly":
         return mlptool.train(x, task="anomaly"), x
     return mlptool.train(x, y, reject=kind == "rejecting", hidden=(13,), epochs=20), x

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mlptool
 from mlptool_trainer.data.held_out import held_out_path, load_held_out, save_held_out
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.training import train, train_on
@@ -80,6 +81,11 @@ def test_a_version_2_file_with_clusters_opens_whole(kind, outputs):
     np.testing.assert_allclose(model.outputs([3, 5, 2]), outputs, atol=1e-5)
 
 
+def test_a_file_says_which_release_wrote_it(path):
+    with np.load(path) as file:
+        assert json.loads(file["header"].tobytes())["written_by"] == mlptool.__version__
+
+
 def holds(new, old):
     """A later version may add fields."""
     return all(holds(new[key], old[key]) for key in old) if isinstance(old, dict) else new == old
@@ -114,7 +120,7 @@ def test_a_failed_save_leaves_the_old_file(model, path, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"header": {"version": 3}}, "newer mlptool"),
+        ({"header": {"version": MODEL_FILE.version + 1}}, "newer mlptool"),
         ({"header": {"labels": [1, 2]}}, "damaged"),
         ({"header": {"layers": 3}}, "damaged"),
         ({"weights_1": np.zeros((7, 10))}, "damaged"),

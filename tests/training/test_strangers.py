@@ -39,12 +39,12 @@ def test_a_microphones_hiss_is_no_word():
     words = bursts * np.where(np.arange(40)[:, None] % 2, np.sin(time / 3), random.normal(size=(40, 4000)) / 3)
     model = mlptool.train((9000 * words).round(), np.arange(40) % 2, sample_rate=8000, reject=True, epochs=2)
     hiss = random.normal(0, [[2], [300]] * 10, (20, 4000)).round()
-    assert model.clusters.has_silence and (model.predict(hiss) == "unknown").all()
+    assert model.clusters.avoided and (model.predict(hiss) == "unknown").all()
     fixed = mlptool.quantize(model)
     assert (fixed.run(fixed.encode(hiss)).argmax(axis=1) == 2).all()
 
 
-@pytest.mark.parametrize("kind", ["pictures", "rejecting", "anomaly", "anomaly of windows"])
+@pytest.mark.parametrize("kind", ["pictures", "rejecting", "rejecting with examples", "anomaly", "anomaly of windows"])
 def test_the_integers_and_the_file_keep_the_float_models_answers(kind, tmp_path):
     model, x = trained(kind)
     model.save(tmp_path / "model.npz")

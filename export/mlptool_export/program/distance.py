@@ -14,22 +14,24 @@ DEVIATION_LIMIT = MOST_DEVIATIONS * DEVIATION  # squared and summed over MOST_IN
 HIGHEST_GAIN = 16_383  # times a difference of two int16, it stays below 2 ** 30
 SLOPE_BITS = 10
 NORMAL_SCORE = 1024  # of an anomaly model, whose other score is as high at the threshold
+NO_SCORES, CLASS_SCORES, ALL_SCORES = 0, 1, 2  # what a network gives; all, if it has learned the class `unknown` too
 
 
 @dataclass(frozen=True, eq=False)
 class DistanceStage(Stage):
     """It reads the network's inputs and the classes' scores, and adds a score that is highest for a far sample.
 
-    Only the clusters of the best class are measured. With no network there is one class, whose score is constant."""
+    Only the clusters of the best class are measured. With no network there is one class, whose score is constant.
+    Where the network gives the last score too, the higher of the two stands."""
 
     kind = "distance"
     code_bytes = 900
 
     count: int  # of the inputs
     classes: int
-    has_network: int
+    network_gives: int  # NO_SCORES, CLASS_SCORES or ALL_SCORES
     clusters: int  # of each class
-    has_silence: int  # the last of them is of silence, and its inside counts as far
+    avoided: int  # the last so many of them are of counter-examples, and their inside counts as far
     byte_inputs: int
     centres: Array  # classes x clusters x count, flattened
     gains: Array  # a difference from the centre, times this and shifted by `gain_shift`, is in units of DEVIATION
@@ -59,16 +61,20 @@ class DistanceStage(Stage):
         return self.classes + 1
 
     @property
+    def network_outputs(self) -> int:
+        return self.classes + (self.network_gives == ALL_SCORES)
+
+    @property
     def output_range(self) -> tuple[int, int]:
         return INT16_RANGE
 
     @property
     def operations(self) -> int:
-        return self.clusters * self.count + 2 * self.classes + 8
+        return self.clusters * self.count + 2 * self.network_outputs + 8
 
     @property
     def branching(self) -> int:
-        return self.clusters * (self.count + 1) + 2 * self.classes + 2
+        return self.clusters * (self.count + 1) + 2 * self.network_outputs + 2
 
     @property
     def rise(self) -> int:
@@ -81,13 +87,15 @@ class DistanceStage(Stage):
         return INT16_MAX - ((self.farthest - self.threshold) * self.slope >> SLOPE_BITS)
 
     def run(self, values: Array, class_scores: Array | None = None) -> Array:
-        scores = np.full((len(values), 1), NORMAL_SCORE) if class_scores is None else class_scores
-        scores = np.minimum(scores, self.ceiling)
+        given = np.full((len(values), 1), NORMAL_SCORE) if class_scores is None else class_scores
+        scores, own = np.minimum(given[:, : self.classes], self.ceiling), self.clusters - self.avoided
         first = scores.argmax(axis=1) * self.clusters
         centres, gains = self.centres.reshape(-1, self.count), self.gains.reshape(-1, self.count)
         excesses = [self.excess(values, centres[first + k], gains[first + k]) for k in range(self.clusters)]
-        excess = np.maximum(np.min(excesses[:-1], 0), -excesses[-1]) if self.has_silence else np.min(excesses, 0)
+        excess = np.max([np.min(excesses[:own], 0), *np.negative(excesses[own:])], 0)
         added = np.clip(scores.max(axis=1) + self.lead(excess), *INT16_RANGE)
+        if self.network_gives == ALL_SCORES:
+            added = np.maximum(added, np.minimum(given[:, -1], self.ceiling))
         return np.column_stack([scores, added]).astype(np.int16)
 
     def deviations(self, values: Array, centres: Array, gains: Array) -> Array:

@@ -41,7 +41,7 @@ class FixedModel:
         takes_bytes = isinstance(first, DenseStage | DistanceStage) and bool(first.byte_inputs)
         if takes_bytes != (self.input_dtype == np.uint8) or not _accepts(first, (limits.min, limits.max)):
             raise ValueError("the first stage does not take the model's input type")
-        if self.distance and (self.distance.inputs, self.distance.classes) != self._network_shape():
+        if self.distance and (self.distance.inputs, self.distance.network_outputs) != self._network_shape():
             raise ValueError("the distance stage does not fit the network")
         for before, stage in pairwise(self._chain):
             if stage.inputs != before.outputs or not _accepts(stage, before.output_range):

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlptool_export.program.distance import DEVIATION, HIGHEST_GAIN, NORMAL_SCORE, SLOPE_BITS, DistanceStage
+from mlptool_export.program.distance import (
+    ALL_SCORES,
+    CLASS_SCORES,
+    DEVIATION,
+    HIGHEST_GAIN,
+    NO_SCORES,
+    NORMAL_SCORE,
+    SLOPE_BITS,
+    DistanceStage,
+)
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.limits import INT16_MAX
 from mlptool_trainer.features.encoding import Encoding
@@ -31,7 +40,7 @@ def anomaly_model(model: Model, form: NumberFormat) -> FixedModel:
 def with_distance(classifier: FixedModel, model: Model) -> FixedModel:
     """`classifier` stands for the model without its clusters. All of its scores have one scale."""
     assert model.clusters
-    scale, offset = (np.append(each, each[0]) for each in (classifier.score_scale, classifier.score_offset))
+    scale, offset = (np.full(model.output_count, each[0]) for each in (classifier.score_scale, classifier.score_offset))
     stages = (*classifier.stages, _stage(model, model.clusters, classifier.encoding, float(scale[0])))
     return replace(classifier, model=model, stages=stages, task=model.task, score_scale=scale, score_offset=offset)
 
@@ -60,8 +69,8 @@ def _stage(model: Model, clusters: Clusters, encoding: Encoding, score_step: flo
         count=count,
         classes=classes,
         clusters=per_class,
-        has_silence=int(clusters.has_silence),
-        has_network=int(bool(model.layers)),
+        avoided=clusters.avoided,
+        network_gives=(ALL_SCORES if model.sizes[-1] > classes else CLASS_SCORES) if model.layers else NO_SCORES,
         byte_inputs=int(encoding.dtype == np.uint8),
         centres=encoding.encode(clusters.centres).astype(np.int16).ravel(),
         gains=np.clip(np.rint(gains * 2**gain_shift), 1, HIGHEST_GAIN).astype(np.int16).ravel(),

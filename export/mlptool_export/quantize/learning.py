@@ -37,7 +37,7 @@ def _correction(fixed: FixedModel) -> Correction:
     margin = int(np.clip(min(MARGIN / fixed.score_scale[0], _score_span(fixed) / 2), *MARGIN_RANGE))
     return Correction(
         inputs=last.inputs,
-        classes=last.outputs,
+        classes=fixed.distance.classes if fixed.distance else last.outputs,
         rejects=int(fixed.distance is not None),
         input_shift=input_shift,
         weight_shift=max(round(math.log2(peak / margin)) + CHANGE_BITS, 0),

@@ -2,6 +2,7 @@
 _DEVIATION_LIMIT = 256
 _SLOPE_BITS = 10
 NORMAL_SCORE = 1024
+_ALL_SCORES = 2  # the network has learned the class `unknown` too
 
 
 def deviation(stage, value, centre, gain):
@@ -30,12 +31,12 @@ def run(stage, inputs, scores, scratch):
     ceiling = 32767 - lead(stage, stage.farthest - stage.threshold)
     best = 0
     for i in range(stage.classes):
-        scores[i] = min(scores[i] if stage.has_network else NORMAL_SCORE, ceiling)
+        scores[i] = min(scores[i] if stage.network_gives else NORMAL_SCORE, ceiling)
         if scores[i] > scores[best]:
             best = i
     excess = 32767
-    for cluster in range(stage.clusters - stage.has_silence):
-        excess = min(excess, excess_from(stage, inputs, best * stage.clusters + cluster))
-    if stage.has_silence:
-        excess = max(excess, -excess_from(stage, inputs, (best + 1) * stage.clusters - 1))
-    scores[stage.classes] = max(scores[best] + lead(stage, excess), -32768)
+    for cluster in range(stage.clusters):
+        own = excess_from(stage, inputs, best * stage.clusters + cluster)
+        excess = min(excess, own) if cluster < stage.clusters - stage.avoided else max(excess, -own)
+    least = min(scores[stage.classes], ceiling) if stage.network_gives == _ALL_SCORES else -32768
+    scores[stage.classes] = max(scores[best] + lead(stage, excess), least)

@@ -37,7 +37,7 @@ def teach(lessons, label):
     for i in range(stage.count):
         at = 1 + _FIELDS * i
         centre, gain = data[HEADER + at], data[HEADER + at + _GAIN]
-        widest = min([stage.gains[cluster * stage.count + i] for cluster in range(stage.clusters - stage.has_silence)])
+        widest = min([stage.gains[cluster * stage.count + i] for cluster in range(stage.clusters - stage.avoided)])
         size = min(abs(deviation(stage, look[2 + i], centre, gain)), _LARGEST_DEVIATION)
         gain += gain * (_USUAL_DEVIATION - size) + (1 << shift - 1) >> shift
         owed = look[2 + i] - centre + data[HEADER + at + _FRACTION]

@@ -91,7 +91,7 @@ class Chain:
             seen = values
             values = self.steps[i].run(values)
         if self.distance:
-            copy(values, 0, self.distance.outputs, 0, len(self.distance.outputs) - 1)
+            copy(values, 0, self.distance.outputs, 0, min(len(values), len(self.distance.outputs)))
             values = self.distance.run(network_inputs)
         if self.look:
             copy(values, 0, self.look, 0, len(values))

@@ -14,9 +14,10 @@
 #define MLP_DEVIATION_BITS 8 /* beside its sign */
 #define MLP_SLOPE_BITS 10
 #define MLP_NORMAL_SCORE 1024
+#define MLP_ALL_SCORES 2 /* the network has learned the class `unknown` too */
 
 typedef struct {
-    int count, classes, clusters, has_network, has_silence, byte_inputs;
+    int count, classes, clusters, network_gives, avoided, byte_inputs;
     int gain_shift, distance_shift, threshold, farthest, slope;
     const int16_t *centres, *gains;
 } mlp_distance_t;
@@ -74,19 +75,24 @@ MLP_INLINE void mlp_run_distance(const mlp_distance_t *stage, const void *inputs
     const int ceiling = INT16_MAX - (int)((int32_t)(stage->farthest - stage->threshold) * stage->slope >> MLP_SLOPE_BITS);
     int best = 0;
     (void)scratch;
-    if (!stage->has_network) scores[0] = MLP_NORMAL_SCORE;
+    if (!stage->network_gives) scores[0] = MLP_NORMAL_SCORE;
     for (int k = 0; k < stage->classes; k++) {
         if (MLP_RARELY(scores[k] > ceiling)) scores[k] = (int16_t)ceiling;
         if (scores[k] > scores[best]) best = k;
     }
     int excess = INT16_MAX;
     for (int cluster = 0; cluster < stage->clusters; cluster++) {
-        const int is_silence = stage->has_silence && cluster == stage->clusters - 1;
+        const int is_avoided = stage->avoided && cluster >= stage->clusters - stage->avoided;
         const int at = (best * stage->clusters + cluster) * stage->count;
         const int own = mlp_excess_of(stage, mlp_distance_from(stage, inputs, stage->centres + at, stage->gains + at));
-        if (is_silence ? -own > excess : own < excess) excess = is_silence ? -own : own;
+        if (is_avoided ? -own > excess : own < excess) excess = is_avoided ? -own : own;
     }
-    scores[stage->classes] = (int16_t)mlp_saturate(scores[best] + mlp_lead(stage, excess), 0, 15, 1);
+    int last = mlp_saturate(scores[best] + mlp_lead(stage, excess), 0, 15, 1);
+    if (stage->network_gives == MLP_ALL_SCORES) {
+        const int learned = scores[stage->classes] < ceiling ? scores[stage->classes] : ceiling;
+        if (learned > last) last = learned;
+    }
+    scores[stage->classes] = (int16_t)last;
 }
 
 #endif

@@ -30,7 +30,7 @@ MLP_INLINE void mlp_answer_site(const mlp_distance_t *stage, const int16_t *valu
 
 MLP_INLINE int mlp_widest_gain(const mlp_distance_t *stage, int input) {
     int widest = MLP_READ_16(stage->gains + input);
-    for (int cluster = 1; cluster < stage->clusters - stage->has_silence; cluster++) {
+    for (int cluster = 1; cluster < stage->clusters - stage->avoided; cluster++) {
         const int gain = MLP_READ_16(stage->gains + cluster * stage->count + input);
         if (gain < widest) widest = gain;
     }

@@ -106,7 +106,7 @@ def train_file(
     if fit is None:
         with reporter.progress("Training") as update:
             model = train_on(prepared.learning, settings, earlier, update, task=reading.task)
-        learned = familiar_part(prepared.learning, model.output_names[-1]) if model.clusters else prepared.learning
+        learned = familiar_part(prepared.learning, model.output_names[-1]) if not model.layers else prepared.learning
         facts["train_samples"] = len(learned.y)
     else:
         model, facts = _fit(prepared.learning, fit, fit_time or FIT_SECONDS, settings, reading.size is None, reporter)

@@ -54,5 +54,5 @@ def with_silence(clusters: Clusters, silent: Array, taken_for: Array, x: Array, 
         clusters,
         centres=np.hstack([clusters.centres, centres]),
         spreads=np.hstack([clusters.spreads, spreads]),
-        has_silence=True,
+        avoided=1,
     )

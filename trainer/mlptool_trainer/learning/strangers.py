@@ -73,14 +73,27 @@ def train_anomaly(data: Dataset, options: Mapping[str, Any]) -> Model:
 
 def with_rejection(model: Model, table: Dataset, settings: Settings) -> Model:
     """`table` holds the inputs that the model's network learned from."""
+    model = _with_unknown_last(model)
     task, last = model.task, model.layers[-1]
     assert isinstance(task, Classification) and last.sum_range
-    classes = np.searchsorted(task.labels, table.y, sorter=(order := np.argsort(task.labels)))
-    if len(missing := np.delete(task.labels, order[classes])):
+    labels = task.labels[task.labels.astype(str) != Rejecting.last_label]
+    table = table.take(table.y.astype(str) != Rejecting.last_label)
+    classes = np.searchsorted(labels, table.y, sorter=(order := np.argsort(labels)))
+    if len(missing := np.delete(labels, order[classes])):
         raise MlptoolError(f"to reject, it needs samples of every class, and there are none of {missing[0]}")
     span = float(np.ptp(last.activation(np.array(last.sum_range)) * model.output_scale.max())) or 1.0
     clusters = replace(_clusters(model, table, order[classes], settings), sharpness=min(SHARPNESS, span / 2))
     return replace(model, task=Rejecting.of(task), clusters=clusters)
+
+
+def _with_unknown_last(model: Model) -> Model:
+    """A class that was recorded under the name `unknown` shares the last output with the distance."""
+    task, last = model.task, model.layers[-1]
+    assert isinstance(task, Classification)
+    order = np.argsort(task.labels.astype(str) == Rejecting.last_label, kind="stable")
+    steps = None if last.steps is None else last.steps[order]
+    last = replace(last, weights=last.weights[:, order], bias=last.bias[order], steps=steps)
+    return replace(model, layers=(*model.layers[:-1], last), task=replace(task, labels=task.labels[order]))
 
 
 def _front_end(data: Dataset, settings: Settings) -> FrontEnd | None:
@@ -113,7 +126,11 @@ def _clusters(model: Model, table: Dataset, classes: Array, settings: Settings) 
     clusters = Clusters(*finder.find(np.arange(len(classes))), threshold, false_alarms, SHARPNESS, FARTHEST_UNKNOWN)
     if silent is None:
         return clusters
-    taken_for = model.network.outputs(silent).argmax(axis=1) if model.layers else np.zeros(len(silent), np.intp)
+    taken_for = (
+        model.network.outputs(silent)[:, : classes.max() + 1].argmax(axis=1)
+        if model.layers
+        else np.zeros(len(silent), np.intp)
+    )
     # Without the variations, some of which are hardly more than hiss.
     recorded = slice(len(table.made_from[0].y) if table.made_from else None)
     return with_silence(clusters, silent, taken_for, table.x[recorded], classes[recorded])

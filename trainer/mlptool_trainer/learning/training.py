@@ -20,10 +20,10 @@ from mlptool_trainer.learning.initial_model import with_ranges_of
 from mlptool_trainer.learning.loop import ALL_DONE, INTERRUPTED, Progress, Watcher
 from mlptool_trainer.learning.settings import AUTO, RAW, Settings, choose
 from mlptool_trainer.learning.single_run import train_once
-from mlptool_trainer.learning.strangers import familiar_part, train_anomaly, with_rejection
+from mlptool_trainer.learning.strangers import train_anomaly, with_rejection
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
 from mlptool_trainer.model.float_model import Model, load
-from mlptool_trainer.model.task import Anomaly, Regression, Rejecting
+from mlptool_trainer.model.task import Anomaly, Regression
 
 # A resumed model has these already, and the others belong to one run only.
 FIXED_BY_MODEL = (
@@ -120,7 +120,6 @@ def train_on(
         raise MlptoolError("reject is for a model of classes")
     if not settings.reject and "false_alarms" in options and not resume:
         raise MlptoolError("false_alarms has a meaning only with reject, or for the task anomaly")
-    data = familiar_part(data, Rejecting.last_label) if settings.reject else data
     model, table = _resumed(data, options, resume, watcher) if resume else _new(data, options, watcher)
     return with_rejection(model, table, settings) if settings.reject else model
 

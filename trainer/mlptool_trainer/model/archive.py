@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from mlptool_trainer import __version__
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.files import replacing
 from mlptool_trainer.npy import DAMAGE, read_array
+from mlptool_trainer.wording import printable
 
 Header = dict[str, Any]
 
@@ -39,7 +41,8 @@ class ArchiveKind:
 
     def write(self, path: Path, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         self.check_replaceable(path)
-        text = json.dumps({"format": f"mlptool {self.name}", "version": self.version, **header}, allow_nan=False)
+        opening = {"format": f"mlptool {self.name}", "version": self.version, "written_by": __version__}
+        text = json.dumps({**opening, **header}, allow_nan=False)
         members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
         with replacing(path) as file:
             np.savez(file, **members)
@@ -66,6 +69,7 @@ class ArchiveKind:
         if header["format"] != f"mlptool {self.name}":
             raise MlptoolError(f"{path} is an {header['format']} file, not a {self.name} file")
         if header["version"] > self.version:
-            raise MlptoolError(f"{path} was saved by a newer mlptool (format {header['version']}); upgrade")
+            writer = printable(str(header["written_by"]))
+            raise MlptoolError(f"{path} was saved by a newer mlptool ({writer}), and this is {__version__}; upgrade")
         names = (name.removesuffix(".npy") for name in archive.namelist())
         return header, {name: member(name) for name in names if name != "header"}

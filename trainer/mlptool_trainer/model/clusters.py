@@ -23,30 +23,32 @@ class Clusters:
     false_alarms: float  # the share of unlearned samples that is expected beyond it
     sharpness: float  # by how much the last output rises for each threshold's worth of distance
     farthest: float  # in thresholds; the last output rises no further
-    has_silence: bool = False  # each class's last cluster is of the silence that is taken for it, and counts as far
+    avoided: int = 0  # each class's last so many clusters are of counter-examples, and their inside counts as far
 
-    def outputs(self, inputs: Array, class_outputs: Array) -> Array:
-        """The classes' outputs and one more, which is the highest just if the sample is far from the best class."""
-        classes, own = class_outputs.argmax(axis=1), slice(-1 if self.has_silence else None)
-        nearest = nearest_distances(inputs, classes, self.centres[:, own], self.spreads[:, own])
+    def outputs(self, inputs: Array, network_outputs: Array) -> Array:
+        """The classes' outputs and one more, which is the highest if the sample is far from the best class.
+
+        A network that has learned the class `unknown` gives that last output too, and the higher of the two stands."""
+        class_outputs, learned = np.hsplit(network_outputs, [len(self.centres)])
+        classes, own = class_outputs.argmax(axis=1), self.centres.shape[1] - self.avoided
+        nearest = nearest_distances(inputs, classes, self.centres[:, :own], self.spreads[:, :own])
         excess = np.minimum(nearest / self.threshold, self.farthest) - 1
-        if self.has_silence:
-            from_silence = nearest_distances(inputs, classes, self.centres[:, -1:], self.spreads[:, -1:])
-            excess = np.maximum(excess, 1 - from_silence / self.threshold)
-        return np.column_stack([class_outputs, class_outputs.max(axis=1) + self.sharpness * excess])
+        if self.avoided:
+            nearest = nearest_distances(inputs, classes, self.centres[:, own:], self.spreads[:, own:])
+            excess = np.maximum(excess, 1 - nearest / self.threshold)
+        last = np.column_stack([class_outputs.max(axis=1) + self.sharpness * excess, learned]).max(axis=1)
+        return np.column_stack([class_outputs, last])
 
     def arrays(self) -> dict[str, Array]:
         return {"cluster_centres": self.centres.astype("<f8"), "cluster_spreads": self.spreads.astype("<f8")}
 
     def to_json(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*NUMBERS, "has_silence")}
+        return {name: getattr(self, name) for name in (*NUMBERS, "avoided")}
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> "Clusters":
         numbers = {name: float(fields[name]) for name in NUMBERS}
-        return cls(
-            arrays["cluster_centres"], arrays["cluster_spreads"], **numbers, has_silence=bool(fields["has_silence"])
-        )
+        return cls(arrays["cluster_centres"], arrays["cluster_spreads"], **numbers, avoided=int(fields["avoided"]))
 
     def suit(self, classes: int, inputs: int) -> bool:
         """Whether they are sound, and are those of a model of this size."""
@@ -55,7 +57,7 @@ class Clusters:
             self.centres.shape == self.spreads.shape
             and self.centres.ndim == 3
             and self.centres.shape[::2] == (classes, inputs)
-            and self.centres.shape[1] > self.has_silence
+            and 0 <= self.avoided < self.centres.shape[1]
             and bool(np.isfinite(self.centres).all() and np.isfinite(positive).all() and (positive > 0).all())
         )
 

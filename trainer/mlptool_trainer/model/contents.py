@@ -138,7 +138,7 @@ class ModelContents:
         if isinstance(task, Anomaly):
             return not self.layers and clusters is not None and clusters.suit(1, self.sizes[0])
         if isinstance(task, OpenClassification):
-            has_clusters = clusters is not None and clusters.suit(outputs, self.sizes[0])
+            has_clusters = clusters is not None and clusters.suit(len(task.labels) - 1, self.sizes[0])
             return bool(self.layers) and task.seen.shape == (outputs,) and has_clusters
         has_labels = not isinstance(task, Classification) or task.labels.shape == (outputs,)
         return bool(self.layers) and clusters is None and has_labels

@@ -17,7 +17,7 @@ from mlptool_trainer.model.task import task_from_json
 from mlptool_trainer.model.zeros import ZeroPattern
 
 DEFAULT_MODEL = Path("model.npz")
-MODEL_FILE = ArchiveKind("model", version=2, max_bytes=MAX_MODEL_BYTES)
+MODEL_FILE = ArchiveKind("model", version=3, max_bytes=MAX_MODEL_BYTES)
 C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".ino", ".inc")
 FOREIGN_SUFFIXES = (".tflite", ".h5", ".keras", ".onnx", ".xml", ".yml", ".yaml", ".json", *C_SUFFIXES)
 FEWEST_PIXELS = 16  # fewer columns than this are a sensor's, whatever their range
@@ -70,7 +70,7 @@ def _model_from(header: Header, arrays: dict[str, Array]) -> ModelContents:
         whole_inputs=bool(header["whole_inputs"]),
         byte_inputs=bool(header["byte_inputs"]),
         front_end=header["front_end"] and FrontEnd.from_record(header["front_end"], arrays),
-        clusters=Clusters.from_json(header["clusters"], arrays) if header.get("clusters") else None,
+        clusters=Clusters.from_json(header["clusters"], arrays) if header["clusters"] else None,
         number_format=header["number_format"],
         sample_format=SampleFormat.from_json(header["sample_format"]),
         history={title: tuple(map(float, curve)) for title, curve in header["history"].items()},
@@ -113,4 +113,10 @@ def _from_version_1(header: Header, arrays: dict[str, Array]) -> Header:
     }
 
 
-MIGRATIONS = {1: _from_version_1}  # each turns a header of its version into one of the next
+def _from_version_2(header: Header, _arrays: dict[str, Array]) -> Header:
+    """Version 2 could avoid only one cluster of each class, that of silence."""
+    clusters = header.get("clusters")
+    return header | {"clusters": clusters and clusters | {"avoided": int(clusters["has_silence"])}}
+
+
+MIGRATIONS = {1: _from_version_1, 2: _from_version_2}  # each turns a header of its version into one of the next

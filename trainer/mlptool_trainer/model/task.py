@@ -94,7 +94,9 @@ class Rejecting(OpenClassification):
 
     @classmethod
     def of(cls, task: Classification) -> "Rejecting":
-        return cls(np.append(task.labels.astype(str), cls.last_label), task.softmax, seen=task.labels)
+        """If the task has that label already, it must be its last."""
+        labels = task.labels.astype(str)
+        return cls(np.append(labels[labels != cls.last_label], cls.last_label), task.softmax, seen=task.labels)
 
     def expected(self, y: ArrayLike) -> Array:
         labels = np.ravel(y).astype(str)
