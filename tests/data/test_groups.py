@@ -59,7 +59,7 @@ def test_a_recording_ends_where_the_person_changes(tmp_path):
     for options in {}, {"ignore": "trial"}:
         data = mlptool.read(tmp_path / "t.csv", window=4, step=1, **options)
         assert (np.ptp(data.x.astype(int), axis=1) == 0).all()
-        assert len(np.unique(data.groups)) == 8
+        assert len(np.unique(data.recordings)) == 8
 
 
 def test_one_group_and_a_group_per_row_still_give_a_score(tmp_path):

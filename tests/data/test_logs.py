@@ -159,7 +159,7 @@ def test_a_clock_that_restarts_or_jumps_ends_a_recording(table, tmp_path, clock)
     table(["timestamp,x,y,z,label", *rows])
     data = mlptool.read(tmp_path / "log.txt", window=10, step=1)
     assert np.array_equal(data.x, X.reshape(4, 30))
-    assert data.groups.tolist() == [0, 1, 2, 3]
+    assert data.recordings.tolist() == [0, 1, 2, 3]
 
 
 def test_readings_of_several_lines_keep_their_places_across_blocks(table):

@@ -196,5 +196,5 @@ def test_long_recordings_are_held_out_whole_and_copies_count_once(tmp_path):
     shutil.copy(tmp_path / "300" / "0.wav", tmp_path / "300" / "0 - Copy.WAV")
     data = mlptool.read(tmp_path)
     learned, held = split(data, 0.2, 0)
-    assert (len(set(learned.groups)), len(set(held.groups)), len(set(data.groups))) == (8, 2, 10)
+    assert (len(set(learned.recordings)), len(set(held.recordings)), len(set(data.recordings))) == (8, 2, 10)
     assert len(data.x) == 10 * 16

@@ -40,7 +40,7 @@ def windows(rows, window, step):
 )
 def test_every_class_is_learned_and_no_copy_is_scored(samples, grouped, window, share):
     y, groups, x = np.array(samples).T
-    dataset = Dataset(np.c_[x, x], y, groups=groups if grouped else None, sample_format=SampleFormat(window=window))
+    dataset = Dataset(np.c_[x, x], y, recordings=groups if grouped else None, sample_format=SampleFormat(window=window))
     division, pairs = divide(dataset, share, seed=1), folds(dataset, 3, seed=1)
     for learned, held in (division.learned, division.held), *pairs:
         assert set(y[learned]) == set(y)
@@ -99,7 +99,7 @@ def test_no_learned_row_of_a_log_is_next_to_a_held_one():
 def test_a_steady_recording_of_each_class_is_scored_on_a_stretch(share):
     noise = np.convolve(np.random.default_rng(0).normal(size=2003), np.ones(4), "valid")[:, None]
     y = np.repeat([0, 1], 1000)
-    division = divide(Dataset(noise + 3 * y[:, None], y, groups=y), share, seed=0)
+    division = divide(Dataset(noise + 3 * y[:, None], y, recordings=y), share, seed=0)
     assert np.bincount(y[division.held]).tolist() == [1000 * share] * 2
     assert stretches(division.held) <= 2
 
@@ -107,7 +107,7 @@ def test_a_steady_recording_of_each_class_is_scored_on_a_stretch(share):
 def test_a_coarse_sensor_whose_readings_repeat_is_still_scored():
     noise = np.convolve(np.random.default_rng(0).normal(size=602), np.ones(3), "valid").reshape(2, 300).T
     y = np.repeat([0, 1, 2], 100)
-    rest, held = split(Dataset(np.rint(noise + 9 * y[:, None]), y, groups=y), 0.2, seed=0)
+    rest, held = split(Dataset(np.rint(noise + 9 * y[:, None]), y, recordings=y), 0.2, seed=0)
     assert np.bincount(held.y).min() >= 8 and len(rest.y) > 180
     assert not set(map(tuple, rest.x)) & set(map(tuple, held.x))
 
@@ -138,7 +138,7 @@ def test_about_the_asked_share_is_held_out_however_uneven_the_recordings(lengths
     y = groups // len(lengths)
     x = np.random.default_rng(seed).normal(size=(len(y), 6))
     form = SampleFormat(window=window, step=window)
-    _, held = split(Dataset(x, y, groups=groups, sample_format=form), 0.2, seed)
+    _, held = split(Dataset(x, y, recordings=groups, sample_format=form), 0.2, seed)
     assert all(0.11 < count / sum(lengths) < 0.35 for count in np.bincount(held.y))
 
 

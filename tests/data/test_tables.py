@@ -79,7 +79,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, name):
     dataset = read(SAME[name])
     assert np.array_equal(dataset.x, X)
     assert dataset.y.tolist() == Y
-    assert dataset.groups is None
+    assert dataset.recordings is None
 
 
 @pytest.mark.parametrize("name", ["title", "pandas index", "unnamed millis", "id", "clock", "remarks"])

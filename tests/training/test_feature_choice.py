@@ -31,7 +31,7 @@ def recorded(signal, recordings, windows, seed=0, window=WINDOW):
     y = np.repeat(range(3), recordings)
     x = np.array([signal(label, time, random) + random.normal(0, 0.5, len(time)) for label in y])
     groups, form = np.repeat(range(len(y)), windows), SampleFormat(window=window, step=window)
-    return Dataset(x.reshape(-1, window), y[groups], groups=groups, sample_format=form)
+    return Dataset(x.reshape(-1, window), y[groups], recordings=groups, sample_format=form)
 
 
 def tone_with_offset(label, time, random):
@@ -110,7 +110,7 @@ def test_ctrl_c_while_choosing_gives_the_model_that_was_asked_for(after):
 
 def test_the_command_says_what_it_chose_and_resumes_with_it():
     data = recorded(tone_with_offset, 5, 10)
-    rows = np.column_stack([np.repeat(data.groups, WINDOW), data.x.ravel(), np.repeat(data.y, WINDOW)])
+    rows = np.column_stack([np.repeat(data.recordings, WINDOW), data.x.ravel(), np.repeat(data.y, WINDOW)])
     np.savetxt("log.csv", rows, "%g", ",", header="recording,a,label", comments="")
     first = facts("train", "log.csv", "--window", WINDOW, "--step", WINDOW, "--epochs", 20)
     model = mlptool.load(Path("model.npz"))
@@ -137,8 +137,8 @@ def test_a_tight_budget_gets_cheaper_features():
 def test_the_trials_accuracy_counts_a_class_at_its_real_share():
     """They learn from repeated rare classes, and so would answer with those far too often."""
     data = recorded(nothing, 20, 4)
-    y = np.maximum(data.groups % 20 - 17, 0)
-    model = train_on(Dataset(data.x, y, groups=data.groups, sample_format=data.sample_format), QUICK)
+    y = np.maximum(data.recordings % 20 - 17, 0)
+    model = train_on(Dataset(data.x, y, recordings=data.recordings, sample_format=data.sample_format), QUICK)
     assert (
         float(re.search(r"these got ([\d.]+)%", model.feature_choice)[1]) > 89
     )  # 90% are of one class, and nothing else tells

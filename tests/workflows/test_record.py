@@ -78,7 +78,7 @@ def test_recordings_are_added_through_noise_and_kept_when_the_cable_is_pulled(mo
     data = mlptool.read("data")
     assert data.y.tolist() == ["a/b"] * 180 + ["turn"] * 60
     assert np.array_equal(data.x[180:], readings(2))
-    assert data.groups.max() + 1 == 4  # the restart ended one
+    assert data.recordings.max() + 1 == 4  # the restart ended one
 
 
 @pytest.mark.parametrize("form", ["{},{}\n", "x:{},y:{},z:{}\n"])

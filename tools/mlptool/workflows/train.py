@@ -93,7 +93,7 @@ def train_file(
     if "strokes" in settings.get("features", ()):
         reading = replace(reading, strokes=True)
     reading = replace(reading, rejecting=settings.get("reject", False))
-    if fit is not None and reading.takes_strangers:
+    if fit is not None and reading.allows_other_labels:
         raise UsageError("--fit sizes a network alone, so it cannot go with --reject or --task anomaly; use `bench`")
     check_output(model_path, [data_path, test_path, *reading.add])
     resumed = (Path(resume), earlier) if resume and earlier else None

@@ -15,7 +15,7 @@ class Dataset:
     x: Array  # raw features, one row per sample; uint8 only for pictures and for arrays that were stored as bytes
     y: Array  # the user's labels, or one row of real targets per sample
     regression: bool = False
-    groups: Array | None = None  # samples of one recording share a number
+    recordings: Array | None = None  # samples of one recording share a number
     sample_format: SampleFormat = field(default_factory=SampleFormat)
     notes: tuple[str, ...] = ()  # what the reader decided, for the user to see
     timed: bool = False  # the rows came with a clock
@@ -33,10 +33,12 @@ class Dataset:
         return np.zeros(len(self.y), np.intp) if self.regression else np.searchsorted(np.unique(self.y), self.y)
 
     def take(self, rows: Array | slice) -> "Dataset":
-        groups = None if self.groups is None else self.groups[rows]
+        recordings = None if self.recordings is None else self.recordings[rows]
         subjects = None if self.subjects is None else self.subjects[rows]
         made_from = self.made_from and (self.made_from[0], self.made_from[1][rows])
-        return replace(self, x=self.x[rows], y=self.y[rows], groups=groups, subjects=subjects, made_from=made_from)
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], recordings=recordings, subjects=subjects, made_from=made_from
+        )
 
     def turned_into(self, versions: list[Array]) -> "Dataset":
         """A plain table of features. Each version has a row for every sample."""
@@ -44,15 +46,15 @@ class Dataset:
         return Dataset(np.vstack(versions), self.y[rows], self.regression, made_from=(self, rows))
 
     def followed_by(self, more: "Dataset") -> "Dataset":
-        groups = self.groups
-        if groups is not None:
-            own = np.arange(len(more.y)) if more.groups is None else more.groups
-            groups = np.concatenate([groups, groups.max() + 1 + own])
+        recordings = self.recordings
+        if recordings is not None:
+            own = np.arange(len(more.y)) if more.recordings is None else more.recordings
+            recordings = np.concatenate([recordings, recordings.max() + 1 + own])
         subjects = self.subjects
         if subjects is not None:
             subjects = np.append(subjects, np.zeros(len(more.y), np.uint64) if more.subjects is None else more.subjects)
         x, y = np.concatenate([self.x, more.x]), np.concatenate([self.y, more.y])
-        return replace(self, x=x, y=y, groups=groups, subjects=subjects)
+        return replace(self, x=x, y=y, recordings=recordings, subjects=subjects)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -36,12 +36,12 @@ def typed(source: object, texts: Sequence[str], codes: Array) -> Array:
 
 
 def known(schema: Schema, texts: Sequence[str], codes: Array, place: Place) -> Array:
-    """Each sample's label as the model spells it. If it takes strangers, other labels stay as they are."""
+    """Each sample's label as the model spells it. Other labels stay as they are, if the schema allows them."""
     assert isinstance(schema.task, Classification)
     labels = schema.task.labels
     index = {_spelling(str(label)): i for i, label in enumerate(labels)} | {str(v): i for i, v in enumerate(labels)}
     found = np.array([index.get(text, index.get(_spelling(text), -1)) for text in texts])[codes]
-    if schema.takes_strangers and (found < 0).any():
+    if schema.allows_other_labels and (found < 0).any():
         return np.where(found < 0, np.array(texts)[codes], labels.astype(str)[found])
     if (found < 0).any():
         row = int(np.argmax(found < 0))

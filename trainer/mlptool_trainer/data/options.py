@@ -40,7 +40,7 @@ class ReadOptions:
         return "classification" if self.is_all_normal or (self.rejecting and not self.task) else self.task
 
     @property
-    def takes_strangers(self) -> bool:
+    def allows_other_labels(self) -> bool:
         return self.is_all_normal or self.rejecting
 
     def given(self) -> dict[str, Any]:

@@ -45,9 +45,9 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
     if (options.step or options.sample_rate) and dataset.sample_format.window == 1:
         raise MlptoolError(f"{'--step' if options.step else '--sample-rate'} needs --window")
     for extra in options.add:
-        added = read_addition(extra, Schema.of_dataset(dataset, options.takes_strangers))
+        added = read_addition(extra, Schema.of_dataset(dataset, options.allows_other_labels))
         dataset = dataset.followed_by(added).noting(*added.notes)
-    schema = partial(Schema.of_dataset, dataset, options.takes_strangers)  # it reads every sample, and few need it
+    schema = partial(Schema.of_dataset, dataset, options.allows_other_labels)  # it reads every sample, and few need it
     test = own_test_part(path, _hints(schema()) if path.is_dir() else hints)
     return dataset, test.read_as(schema()) if test else None
 
@@ -110,6 +110,6 @@ def _summarised(path: Path, dataset: Dataset, tells_apart: bool = True) -> Datas
         summary = f"{summary[:-1]}, in {counted(len(classes), 'class')} ({listed(list(map(str, classes)))})."
         if counts.min() == 1 and np.median(counts) >= _USUAL_CLASS_SIZE:
             summary += f" Only one sample has {listed(list(map(str, classes[counts == 1])))}: is it mistyped?"
-        if tells_apart and dataset.groups is not None and len(classes) > _MOST * (dataset.groups.max() + 1):
+        if tells_apart and dataset.recordings is not None and len(classes) > _MOST * (dataset.recordings.max() + 1):
             dataset = replace(dataset, notes=(_A_CLASS_FOR_EACH_RECORDING, *dataset.notes))
     return replace(dataset, notes=(summary, *dataset.notes))

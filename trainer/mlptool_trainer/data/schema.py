@@ -20,7 +20,7 @@ class Schema:
     task: Task
     targets: int  # label columns
     span: tuple[float, float]  # of all raw features
-    takes_strangers: bool = False  # samples may have other labels than the task
+    allows_other_labels: bool = False  # samples may have other labels than the task
 
     @classmethod
     def of_model(cls, model: Model) -> "Schema":
@@ -30,10 +30,10 @@ class Schema:
         return cls(model.sample_format, model.sample_length, task, targets, span, task is not model.task)
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset, takes_strangers: bool = False) -> "Schema":
+    def of_dataset(cls, dataset: Dataset, allows_other_labels: bool = False) -> "Schema":
         task = Regression() if dataset.regression else Classification(np.unique(dataset.y))
         span = float(dataset.x.min()), float(dataset.x.max())
-        return cls(dataset.sample_format, dataset.x.shape[1], task, dataset.y[0].size, span, takes_strangers)
+        return cls(dataset.sample_format, dataset.x.shape[1], task, dataset.y[0].size, span, allows_other_labels)
 
     @property
     def picture_shape(self) -> tuple[int, int] | None:

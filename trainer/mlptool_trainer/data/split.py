@@ -134,13 +134,13 @@ def halves(dataset: Dataset, seed: int) -> list[tuple[Array, Array]]:
     return [(np.flatnonzero(learned), np.flatnonzero(checked)) for learned, checked in masks if checked.any()]
 
 
-def takes(dataset: Dataset) -> Array:
+def recording_numbers(dataset: Dataset) -> Array:
     """Samples that a model gets right or wrong together, as the windows of one recording, share a number.
 
     Where a class has only one recording, its samples are all that there is to go by, so each stands alone."""
     if dataset.made_from:
         samples, rows = _raw_samples(*dataset.made_from)
-        return np.asarray(takes(samples)[rows])
+        return np.asarray(recording_numbers(samples)[rows])
     units = Units(dataset)
     is_lone = np.isin(units.classes, units.lone_classes())
     return copies.numbered(np.where(is_lone, len(is_lone) + np.arange(len(is_lone)), units.whole))
@@ -214,7 +214,7 @@ def _described(dataset: Dataset, units: Units, learned: Array, held: Array) -> D
     if not units.are_single_samples:
         held_units = np.unique(units.whole[held])
         if not np.isin(held_units, units.whole[learned]).any():
-            kind = "stretches of the log" if dataset.groups is None else "recordings"
+            kind = "stretches of the log" if dataset.recordings is None else "recordings"
             kind = "groups" if units.are_subjects else kind
             notes.append(f"Held out {len(held_units):,} of {units.whole.max() + 1:,} {kind}, each of them whole.")
         elif units.in_time_order:

@@ -61,7 +61,7 @@ def prepare_training(
     else:
         before, origin = DataHistory(is_complete=True), Origin(path or default_path(), options, test)
         dataset, test_part = read_training_data(origin.data, replace(options, add=()))
-        schema = Schema.of_dataset(dataset, options.takes_strangers)
+        schema = Schema.of_dataset(dataset, options.allows_other_labels)
     added = [read_addition(extra, schema) for extra in origin.options.add]
     test_part = read_test_data_as(origin.test, schema) if origin.test else test_part
 
@@ -90,7 +90,7 @@ def prepare_training(
         scoring=scoring and rounded(scoring, coarse),
         notes=tuple(dict.fromkeys((*notes, *rounding_notes(learning, coarse)))),
         samples=sum(len(part.y) for part in (dataset, *added)),
-        recordings=sum(len(np.unique(part.groups)) for part in (dataset, *added) if part.groups is not None),
+        recordings=sum(len(np.unique(part.recordings)) for part in (dataset, *added) if part.recordings is not None),
         history=history,
     )
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.data.split import folds, takes
+from mlptool_trainer.data.split import folds, recording_numbers
 from mlptool_trainer.learning.calibration import takes_temperature
 from mlptool_trainer.learning.cross_validation import CLEARLY, CrossValidation, Verdict, standard_error
 from mlptool_trainer.learning.defaults import SMOOTHING, long_epochs, short_epochs
@@ -102,7 +102,7 @@ def tune(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> dict[st
 
 def _won_by_chance(winner: Verdict, first: Verdict, validation: CrossValidation) -> bool:
     """The features of a few recordings are many rows, but little evidence."""
-    if validation.data.made_from is None or (numbers := takes(validation.data)).max() >= FEW_RECORDINGS:
+    if validation.data.made_from is None or (numbers := recording_numbers(validation.data)).max() >= FEW_RECORDINGS:
         return False
     checked = np.concatenate([rows for _, rows in validation.folds])[: len(winner.losses)]
     gains = first.losses[: len(checked)] - winner.losses

@@ -24,7 +24,7 @@ _DRIFT = 0.2  # the geometric mean of that and its share overall, which is small
 
 def follow_each_other(dataset: Dataset, classes: Array) -> bool:
     """Whether a sample is more like the next than their class, and any sorting of the rows, would explain."""
-    continues = ~changes(classes) if dataset.groups is None else ~(changes(classes) | changes(dataset.groups))
+    continues = ~changes(classes) if dataset.recordings is None else ~(changes(classes) | changes(dataset.recordings))
     seconds = np.flatnonzero(continues)
     seconds = seconds[spread(len(seconds), _rows_to_measure(dataset.readings.shape[2]))]
     seconds = seconds[(dataset.x[seconds] != dataset.x[seconds - 1]).any(axis=1)]  # copies are no sign of time
@@ -38,7 +38,7 @@ def follow_each_other(dataset: Dataset, classes: Array) -> bool:
 
     products = rest[::2] * rest[1::2]
     slow_labels = _targets_change_slowly(dataset.y[rows]) if dataset.regression else _labels_come_in_runs(classes)
-    is_recorded = dataset.groups is not None or slow_labels
+    is_recorded = dataset.recordings is not None or slow_labels
     least = _ALIKE if dataset.timed or (is_recorded and not keys.size) else _VERY_ALIKE
     is_strong = products.mean(axis=0) > least * np.mean(rest**2, axis=0)
     is_certain = products.sum(axis=0) > _STANDARD_ERRORS * np.linalg.norm(products, axis=0)

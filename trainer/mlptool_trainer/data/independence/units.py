@@ -26,13 +26,15 @@ class Units:
         self.prints = copies.fingerprints(dataset)
         self._copy_numbers = copies.numbered(self.prints[:, 0])
         self.are_subjects = has_subjects_to_spare(dataset)
-        has_several_takes = dataset.groups is not None and changes(dataset.groups).sum() > self.classes.max() + 1
+        has_several_takes = (
+            dataset.recordings is not None and changes(dataset.recordings).sum() > self.classes.max() + 1
+        )
         may_be_lookup = not dataset.sample_format.image_shape and not has_several_takes and not self.are_subjects
         self.is_lookup_table = may_be_lookup and copies.is_lookup_table(dataset.x, self._copy_numbers)
         self._are_alike = not dataset.sample_format.is_drawing and time_order.follow_each_other(dataset, self.classes)
-        self._are_windows = dataset.sample_format.window > 1 and (dataset.groups is not None or self._overlap())
+        self._are_windows = dataset.sample_format.window > 1 and (dataset.recordings is not None or self._overlap())
         self.in_time_order = self._are_alike or self._are_windows
-        self.are_single_samples = dataset.groups is None and not self.in_time_order and not self.are_subjects
+        self.are_single_samples = dataset.recordings is None and not self.in_time_order and not self.are_subjects
         # Each sample's unit, before any recording is cut.
         self.whole = self._copy_numbers if self.are_single_samples else self._merging_copies(self._recordings())
 
@@ -68,7 +70,7 @@ class Units:
 
     def beside(self, chosen: Array) -> Array:
         """The chosen samples and their neighbours in time, as a mask."""
-        form, groups, count = self._dataset.sample_format, self._dataset.groups, len(chosen)
+        form, groups, count = self._dataset.sample_format, self._dataset.recordings, len(chosen)
         if not self.in_time_order or self.are_subjects:
             return chosen
         starts = np.zeros(1, np.intp) if groups is None else np.flatnonzero(changes(groups))
@@ -90,8 +92,8 @@ class Units:
     def _recordings(self) -> Array:
         if self.are_subjects and self._dataset.subjects is not None:
             return copies.numbered(self._dataset.subjects)
-        if self._dataset.groups is not None:
-            return copies.numbered(self._dataset.groups)
+        if self._dataset.recordings is not None:
+            return copies.numbered(self._dataset.recordings)
         is_start = changes(self.classes)
         starts = np.flatnonzero(is_start)
         stretch_of_run = starts * _MOST_STRETCHES // len(is_start) if len(starts) > 2 * _MOST_STRETCHES else starts

@@ -115,7 +115,7 @@ class SoundSource(Source):
         limits.check_samples(self.folder, int(counts.sum()), form.window, 2)
         files = np.repeat(np.arange(len(parts)), counts)
         notes = (_summary(counts, form, stride), *self.notes, *sounds.notes)
-        return Dataset(np.concatenate(parts), y[files], groups=files, sample_format=form, notes=notes)
+        return Dataset(np.concatenate(parts), y[files], recordings=files, sample_format=form, notes=notes)
 
 
 def sound_samples(path: Path, schema: Schema) -> tuple[Array, Array]:

@@ -59,13 +59,13 @@ def choose_pen_columns(table: Table, options: ReadOptions, file_is_class: bool) 
 
 def whole_drawings(source: object, rows: Dataset) -> Dataset:
     """Each recording is a drawing, and each drawing stands alone. A regression's target is that of its last row."""
-    assert rows.groups is not None
-    is_first = changes(rows.groups) | (False if rows.regression else changes(rows.y))
+    assert rows.recordings is not None
+    is_first = changes(rows.recordings) | (False if rows.regression else changes(rows.y))
     if is_first.all():
         raise MlptoolError(f"{source}: every drawing has only one point; name the drawings' column with --recording")
     limits.check_samples(source, int(is_first.sum()), 2 * POINTS, rows.x.itemsize)
     last = np.flatnonzero(np.append(is_first[1:], True))
-    drawings = replace(rows.take(last), x=thinned(rows.x, is_first), groups=None, timed=False)
+    drawings = replace(rows.take(last), x=thinned(rows.x, is_first), recordings=None, timed=False)
     if not rows.regression and len(last) == len(np.unique(drawings.y)) > 1:
         return drawings.noting("Each class has one drawing. A blank line or a column named drawing parts them.")
     return drawings.noting(f"{counted(len(rows.x), 'point')} make {counted(len(last), 'drawing')}.")

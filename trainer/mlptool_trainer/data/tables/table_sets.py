@@ -71,8 +71,8 @@ class TableSource(Source):
             return whole_drawings(self.path, rows)
         if {"stroke", "x", "y"} <= set(first.keys):
             rows = rows.noting("These look like pen points. To learn from whole drawings, give --features strokes.")
-        if rows.groups is not None:
-            lengths = np.bincount(rows.groups)
+        if rows.recordings is not None:
+            lengths = np.bincount(rows.recordings)
             rows = rows.noting(f"Found {counted(len(lengths), 'recording')}.")
             if form.window == 1 and len(lengths) > len(self.tables) and lengths.min() == lengths.max() > 1:
                 rows = rows.noting(f"Each row is a sample. To make each recording one, give --window {lengths[0]}.")
@@ -83,7 +83,7 @@ class TableSource(Source):
         roles = [_matched(table, schema) for table, _ in self.tables]
         for (table, name), columns in zip(self.tables, roles, strict=True):
             is_named_after_class = known is not None and (
-                len(self.tables) > 1 or name in map(str, known) or schema.takes_strangers
+                len(self.tables) > 1 or name in map(str, known) or schema.allows_other_labels
             )
             if not columns.labels and not is_named_after_class:
                 wanted = f"has no label column {' or '.join(map(repr, form.label_columns))}".rstrip()

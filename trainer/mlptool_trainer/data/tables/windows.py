@@ -38,8 +38,8 @@ def windowed(source: object, rows: Dataset) -> Dataset:
     form = rows.sample_format
     if form.window == 1:
         return rows
-    assert rows.groups is not None
-    breaks = changes(rows.groups) | (False if rows.regression else changes(rows.y))
+    assert rows.recordings is not None
+    breaks = changes(rows.recordings) | (False if rows.regression else changes(rows.y))
     starts, notes = window_starts(source, breaks, form.window, form.step)
     y = rows.y[starts + form.window - 1]
     if not rows.regression and len(lost := np.setdiff1d(rows.y, y)):

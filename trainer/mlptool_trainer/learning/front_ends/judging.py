@@ -11,7 +11,7 @@ from mlptool_trainer.arrays import Array, row_blocks, spread
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.independence import copies
 from mlptool_trainer.data.independence.units import Units
-from mlptool_trainer.data.split import folds, takes
+from mlptool_trainer.data.split import folds, recording_numbers
 from mlptool_trainer.features.front_end import encoding_for
 from mlptool_trainer.features.stage import INT16_RANGE
 from mlptool_trainer.features.stages.standardise import StandardiseStage
@@ -51,7 +51,7 @@ class Judge:
         only_patterns = copies.is_lookup_table(data.x, copies.numbered(units.prints[:, 0]))  # which no sensor gave
         self.has_lone_recording = not (data.regression or only_patterns) and bool(len(units.lone_classes()))
         self._checked = np.concatenate([np.empty(0, np.intp), *(checked for _, checked in self.folds)])
-        self.takes = takes(data)[self._checked]
+        self.takes = recording_numbers(data)[self._checked]
         self._options: dict[str, Any] = {"seed": settings.seed, "l2": PENALTY, "shared_scale": True, "sparsity": 0.0}
         self._options |= {} if settings.hidden else {"hidden": ()}
 
