@@ -157,3 +157,18 @@ def test_ctrl_c_at_any_moment_gives_one_line(pause):
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1] == "Stopped by Ctrl-C.\n"
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize("step", ["make_context", "__enter__", "resolve_command", "__exit__"])
+def test_ctrl_c_in_each_step_of_click_gives_the_same_line(step):
+    script = f"""
+import signal, sys, click, mlptool.__main__
+def press(frame, event, _):
+    if event == "call" and frame.f_code.co_name == {step!r} and frame.f_code.co_filename == click.core.__file__:
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGINT)
+sys.setprofile(press)
+mlptool.__main__.run()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "unknown-command"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.splitlines()) == (1, ["Stopped by Ctrl-C."])

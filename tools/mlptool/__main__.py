@@ -8,39 +8,52 @@ from mlptool_trainer.errors import STOPPED
 
 
 class CtrlC:
-    """Remembers the key, since a library that is struck while it loads may raise any exception, or swallow it."""
+    """Ends the process at once, except inside `with`, where it raises KeyboardInterrupt so that a command can clean up.
+
+    Outside a command there is nothing to save, and click would catch the exception and print a message of its own."""
 
     def __init__(self) -> None:
-        self.pressed = False
+        self.pressed = False  # a library that is interrupted while it loads may raise any other exception
+        self._in_command = False
+
+    def __enter__(self) -> None:
+        self._in_command = True
+
+    def __exit__(self, *_: object) -> None:
+        self._in_command = False
 
     def __call__(self, *_: object) -> None:
         self.pressed = True
-        raise KeyboardInterrupt
+        if self._in_command:
+            raise KeyboardInterrupt
+        _stop()
 
 
 def run() -> None:
     ctrl_c = CtrlC()
+    signal.signal(signal.SIGINT, ctrl_c)
+    sys.unraisablehook = _stop_if_swallowed
     try:
-        try:
-            signal.signal(signal.SIGINT, ctrl_c)
-            sys.unraisablehook = _stop_if_swallowed
-            from mlptool.cli.main import main
+        from mlptool.cli.main import main
 
-            main(prog_name="mlptool")
-        finally:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # all that is left is to end
-    except (KeyboardInterrupt, Exception):
+        main(prog_name="mlptool", obj=ctrl_c)
+    except Exception:
         if not ctrl_c.pressed:
             raise
         sys.exit(STOPPED)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the outcome is settled, and Python is shutting down
 
 
 def _stop_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
     """No exception can leave a finaliser or a callback from C. Files are written whole, so it is safe to end here."""
-    if unraisable.exc_type is not KeyboardInterrupt:
-        sys.__unraisablehook__(unraisable)
-        return
-    print(STOPPED, file=sys.stderr, flush=True)
+    if unraisable.exc_type is KeyboardInterrupt:
+        _stop()
+    sys.__unraisablehook__(unraisable)
+
+
+def _stop() -> None:
+    os.write(2, f"{STOPPED}\n".encode())  # not print: the signal may have interrupted a write to sys.stderr
     os._exit(1)
 
 

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 
 import click
@@ -44,7 +45,8 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
+            with ctx.obj or nullcontext():  # the Ctrl-C handler of __main__.py
+                return super().invoke(ctx)
         except KeyboardInterrupt:
             sys.exit(STOPPED)
         except MemoryError as error:
