@@ -82,3 +82,8 @@ def test_fuzz(tmp_path):
             junk = source.choice([b"", b"{", b"}", b"/*", b"//", b'"', b"#", b"-", b"f", b",", source.randbytes(2)])
             text[place : place + source.choice([0, 1, 6, 70])] = junk
         survives(tmp_path / "model.h", text)
+
+
+def test_edge_impulses_compiled_form_is_named(tmp_path):
+    source = b"const int8_t tensor_data0[2] = { 1, -1, };\nenum used_operators_e { OP_SOFTMAX, OP_LAST };"
+    assert "Edge Impulse" in refused(tmp_path / "net_compiled.cpp", source)

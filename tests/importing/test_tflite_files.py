@@ -1,10 +1,12 @@
 import random
 import tracemalloc
 
+import flatbuffers
 import numpy as np
 import pytest
 import tflite
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.schema_py_generated import ModelT
 from foreign_files.check import litert_outputs
 
 import mlptool
@@ -33,6 +35,18 @@ def test_q7_has_the_files_own_integers_after_saving(tmp_path, keras, mode):
     assert fixed.title == "6-10-9-3 in Q7"
     for layer in fixed.layers:
         np.testing.assert_array_equal(layer.weights.T, matrices[layer.weights.T.shape])
+
+
+@pytest.mark.parametrize("cleared", ["builtinCode", "deprecatedBuiltinCode"])
+def test_either_field_may_hold_an_operators_code(tmp_path, cleared):
+    model = ModelT.InitFromPackedBuf(SINE)
+    for code in model.operatorCodes:
+        setattr(code, cleared, 0)
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    content, x = bytes(builder.Output()), np.linspace(0, 6, 5)[:, None]
+    assert np.array_equal(litert_outputs(content, x), litert_outputs(SINE, x))
+    assert imported(tmp_path / "a.tflite", content).is_same_as(imported(tmp_path / "b.tflite", SINE))
 
 
 def test_a_dynamic_range_file_keeps_the_layers_that_it_quantized(tmp_path):

@@ -8,6 +8,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import quoted
 
 TFLITE_MARK = b"TFL3"  # follows the first four bytes
+EON_MARK = "used_operators_e"  # an enum in the C++ that Edge Impulse's EON compiler writes
 # Comments, strings, and lines for the preprocessor. Each may be left open, so that no search has to start again.
 _NOT_CODE = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"?|#[^\n]*', re.DOTALL)
 _LIST = re.compile(r"\{([^{}]*)(\}?)")
@@ -23,6 +24,11 @@ def tflite_in_c(source: bytes) -> bytes:
     # Only ASCII matters, which every code page spells alike, and UTF-16 with zeros between.
     text = source.replace(b"\0", b"").decode("latin-1")
     models = [found for found in _LIST.finditer(_NOT_CODE.sub(" ", text)) if _starts_as_tflite(found[1])]
+    if not models and EON_MARK in text:
+        raise MlptoolError(
+            "is Edge Impulse's compiled form (EON), which holds no TensorFlow Lite model; "
+            "download the .tflite file from the project's dashboard"
+        )
     if not models:
         raise MlptoolError(
             "has no C array with the bytes of a TensorFlow Lite model; if it only declares one, "

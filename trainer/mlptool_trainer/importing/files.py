@@ -16,6 +16,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.importing.c_arrays import is_tflite, tflite_in_c
 from mlptool_trainer.importing.draft import Draft
 from mlptool_trainer.importing.finishing import Normalize, bare_model
+from mlptool_trainer.importing.isolation import parse_isolated
 from mlptool_trainer.importing.opencv_files import read_opencv
 from mlptool_trainer.importing.ranges import InputRange, with_ranges
 from mlptool_trainer.model.file import C_SUFFIXES, MODEL_FILE
@@ -84,7 +85,7 @@ def _read(path: Path) -> Draft:
         _need("keras", "Keras files")
         from mlptool_trainer.importing.keras_files import read_h5, read_keras_archive
 
-        return read_h5(content) if content.startswith(HDF5_MARK) else read_keras_archive(content)
+        return parse_isolated(read_h5 if content.startswith(HDF5_MARK) else read_keras_archive, content)
     if _is_opencv(content[:START_BYTES], suffix):
         return read_opencv(content)
     if suffix == ".onnx" or content.startswith(ONNX_MARK):

@@ -62,6 +62,7 @@ TYPES = {
     getattr(tflite.TensorType, name.upper()): np.dtype(name).newbyteorder("<")
     for name in ("float16", "float32", "float64", "int8", "uint8", "int16", "int32", "int64", "bool")
 }
+BUILTIN_CODE_SLOT = 10  # of the field builtin_code, in the vtable of an OperatorCode
 MAX_RANK = 8
 MAX_OPERANDS = 16
 _DAMAGE = (struct.error, ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
@@ -73,6 +74,16 @@ def read_tflite(content: bytes) -> Draft:
     except _DAMAGE as error:
         raise damaged("TensorFlow Lite file", error) from error
     return follow(graph)
+
+
+def _builtin_code(code: Any) -> int:
+    """The larger of the two fields, as in TensorFlow Lite's GetBuiltinCode: a writer may fill either one alone.
+
+    The tflite package's own accessor ignores the newer field below 127, so that is read directly."""
+    table = code._tab
+    offset = table.Offset(BUILTIN_CODE_SLOT)
+    newer = struct.unpack_from("<i", table.Bytes, table.Pos + offset)[0] if offset else 0
+    return int(max(newer, code.DeprecatedBuiltinCode()))
 
 
 class _Translation:
@@ -97,7 +108,8 @@ class _Translation:
 
     def _kind(self, operator: Any) -> str:
         code = _item(self.model, "OperatorCodes", operator.OpcodeIndex())
-        kind = BUILTIN_OPCODE2NAME.get(code.BuiltinCode(), f"number {code.BuiltinCode()}")
+        number = _builtin_code(code)
+        kind = BUILTIN_OPCODE2NAME.get(number, f"number {number}")
         if kind == "CUSTOM":
             raise unsupported(operator_title((code.CustomCode() or b"CUSTOM")[:60].decode(errors="replace")))
         if kind not in KNOWN:
