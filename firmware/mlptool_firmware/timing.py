@@ -36,8 +36,8 @@ NRF51 = Timing(slower_refill=1)  # a Cortex-M0, whose pipeline has one stage mor
 NRF52 = Timing(2, least_factor=CORTEX_M4_FACTOR)  # its cache holds instructions only
 STM32F4_AT_84_MHZ = Timing(2, 16, 8, least_factor=CORTEX_M4_FACTOR)
 RA4M1_AT_48_MHZ = Timing(1, 8, 1, least_factor=CORTEX_M4_FACTOR)
-# These read a flash chip outside over four wires: about 400 ns for a line of 8 bytes, and 1 us for one of 32.
-RP2040_AT_125_MHZ = Timing(50, 8, 2048)
+# These read an external flash chip over four wires. A miss takes about 400 ns, or 1 us for an ESP32's line of 32 bytes.
+RP2040_AT_125_MHZ = Timing(50, 4, 4096)  # it has a tag for every 8 bytes, but each miss fetches one word
 RP2350_AT_150_MHZ = Timing(60, 8, 2048, least_factor=CORTEX_M4_FACTOR)
 ESP32_AT_240_MHZ = Timing(240, 32, 1024, least_factor=XTENSA_FACTOR)
 ESP32_C3_AT_160_MHZ = Timing(160, 32, 512)

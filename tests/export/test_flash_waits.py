@@ -59,6 +59,11 @@ def test_the_estimate_and_the_worst_case_follow_the_chip(core, chip, slowdown):
     assert cycles_on_chip(fixed, core, chip) == pytest.approx(real.mean_cycles, rel=0.2)
 
 
+def test_an_rp2040_waits_for_every_word_that_its_16_kb_cache_lacks():
+    chip = timing.RP2040_AT_125_MHZ
+    assert (chip.waits_for(4000), chip.cache_bytes) == (1000 * chip.wait_states, 16 * 1024)
+
+
 def test_a_time_budget_counts_the_waits():
     model, _ = random_model([40, 48, 10], "light", "tanh")
     bare, real = (
