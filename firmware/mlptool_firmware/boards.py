@@ -26,7 +26,7 @@ class Family:
     test_ram: int
 
 
-AVR = Family("avr", "atmega", "avrdude", 0, 64, 3000, 300)
+AVR = Family("avr", "atmega", "avrdude", 0, 64, 3100, 300)
 NRF5 = Family("nrf5", "cortex_m", "debug_chip", 0, 256, 3000, 460)
 STM32F4 = Family("stm32f4", "cortex_m", "debug_chip", 0x0800_0000, 256, 3000, 460)
 RP2040 = Family("rp2040", "pico", "boot_drive", 0x1000_0000, 256, 5200, 5400)  # its test program runs from RAM

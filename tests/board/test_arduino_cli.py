@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from mlptool.board import arduino_cli
@@ -15,15 +16,17 @@ from mlptool.board.capacity import fits
 from mlptool.board.devices import UsbPort
 from mlptool.board.names import board_named, board_to_flash
 from mlptool.board.upload import restart
+from mlptool.link.connection import Link
 from mlptool_export.emit.folder import export
 from mlptool_firmware.boards import BOARDS
 from mlptool_trainer.errors import MlptoolError
 from support import arduino_cli_stand_in
-from support.board_jobs import invoke, random_fixed, refusal, succeed
+from support.board_jobs import invoke, random_fixed, random_inputs, refusal, succeed
 from support.emulators import OPTIBOOT, on_pty, simavr
 from support.pico.plugged import mount
 
 CORES = ["arduino:avr", "arduino:samd", "arduino:mbed_nano", "esp32:esp32", "teensy:avr", "rp2040:rp2040"]
+NANO_ESP32 = "esp32:esp32:nano_nora"
 ESPRESSIF, CH340 = (0x303A, 0x1001), (0x1A86, 0x7523)
 
 
@@ -76,8 +79,9 @@ def restarts_as(plugged_in, monkeypatch):
         yield arrange
 
 
-def detected(address, *fqbns, protocol="serial", label=None):
+def detected(address, *fqbns, protocol="serial", label=None, hardware_id=""):
     port = {"address": str(address), "label": label or str(address), "protocol": protocol, "properties": {}}
+    port |= {"hardware_id": hardware_id} if hardware_id else {}
     return {"port": port} | ({"matching_boards": [{"name": "A board", "fqbn": f} for f in fqbns]} if fqbns else {})
 
 
@@ -101,6 +105,39 @@ def test_an_esp32_s3_answers_on_either_of_its_sockets(exported, cli, restarts_as
     succeed(folder, "flash", "--board", "ESP32-S3", *build, *(["--port", port.device] if usb_id == CH340 else []))
     assert succeed(folder, "test", *build, "--limit", 5)["board"] == "esp32-s3"
     assert {call["fqbn"] for call in cli.calls() if "fqbn" in call} == {"esp32:esp32:esp32s3:CDCOnBoot=cdc"}
+
+
+@pytest.mark.parametrize("board", ["esp32-s3", "arduino:samd:mkrzero"])
+def test_long_requests_pass_a_core_that_drops_what_overflows_its_queue(tmp_path, cli, restarts_as, board):
+    fixed = random_fixed((784, 4, 10))
+    export(fixed, tmp_path / "build")
+    port = UsbPort(str(tmp_path / "port"), ESPRESSIF)
+    restarts_as(port, port)
+    succeed(tmp_path, "flash", "--board", board, "--port", port.device)
+    inputs = random_inputs(fixed, 6)
+    with Link(port.device, fixed) as link:
+        assert np.array_equal([reply.scores for reply in link.run(inputs)], fixed.run(inputs))
+    assert link.retries == 0
+
+
+@pytest.mark.parametrize("ids", [("ecda3b60", "ECDA3B60"), ("", "ECDA3B60"), ("", "")])
+@pytest.mark.parametrize("named", [None, "1-7.1"])
+def test_a_nano_esp32_that_is_listed_twice_is_one_board(digits, cli, restarts_as, ids, named):
+    port = UsbPort(str(digits / "port"), (0x2341, 0x0070), "ECDA3B60")
+    dfu = detected("1-7.1", NANO_ESP32, protocol="dfu", hardware_id=ids[0])
+    cli.set(
+        detected_ports=[dfu, detected(port.device, NANO_ESP32, hardware_id=ids[1])], updated_upload_port=dfu["port"]
+    )
+    restarts_as(port, port)
+    assert succeed(digits, "flash", "--board", NANO_ESP32, *(["--port", named] if named else []))["port"] == port.device
+    assert cli.calls("upload")[0]["port"] == port.device
+
+
+def test_a_second_nano_esp32_in_its_bootloader_is_another_board(digits, cli):
+    dfu = detected("1-7.1", NANO_ESP32, protocol="dfu", hardware_id="AAAA")
+    cli.set(detected_ports=[dfu, detected(digits / "port", NANO_ESP32, hardware_id="BBBB")])
+    assert "--port" in refusal(digits, "flash", "--board", NANO_ESP32)
+    assert not cli.calls("upload")
 
 
 @pytest.mark.parametrize("reported", ["the new port", "the bootloader's port", "a stranger"])

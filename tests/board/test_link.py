@@ -80,6 +80,20 @@ def test_a_lost_line_end_is_survived(board):
     assert run_all(board).retries == 1
 
 
+def test_after_one_overflow_requests_go_in_pieces(board):
+    board.to_board = lambda data: data[:256]
+    assert run_all(board).retries == 1
+
+
+@given(st.lists(st.integers(-32768, 32767), min_size=1, max_size=200), st.integers(0, 300))
+def test_pieces_fit_the_buffer_and_join_up_to_the_request(sample, buffer):
+    line = protocol.run(np.array(sample)).line
+    pieces = protocol.pieces(line, buffer)
+    assert max(map(len, pieces)) <= max(buffer // 2, 16)
+    assert all(piece.strip() for piece in pieces)
+    assert b"".join(pieces).replace(b"+\n", b"") == line
+
+
 def test_three_seconds_of_boot_noise_are_outlasted(board):
     awake = time.monotonic() + 3
     board.to_board = lambda data: data if time.monotonic() > awake else b""

@@ -18,12 +18,21 @@ ARDUINO_H = """
 #include <stdint.h>
 #include <unistd.h>
 struct Port {
-    int number, is_open;
+    int number, is_open, taken, queued;
+    uint8_t queue[65536];
     void begin(long) { is_open = 1; }
-    int available() { pollfd wish = {0, POLLIN, 0}; return is_open && number == WIRED && poll(&wish, 1, 1) > 0; }
-    int read() { uint8_t byte; return available() && ::read(0, &byte, 1) == 1 ? byte : -1; }
+    int available() {  // as in the ESP32's HWCDC.cpp, a burst that overflows the queue loses its end
+        pollfd wish = {0, POLLIN, 0};
+        if (taken == queued && is_open && number == WIRED && poll(&wish, 1, 1) > 0) {
+            taken = 0;
+            queued = ::read(0, queue, sizeof queue);
+            queued = queued < 0 ? 0 : queued > QUEUE_BYTES ? QUEUE_BYTES : queued;
+        }
+        return queued - taken;
+    }
+    int read() { return available() ? queue[taken++] : -1; }
     size_t write(uint8_t byte) { return is_open && number == WIRED ? ::write(1, &byte, 1) : 1; }
-} Serial = {0, 0}, Serial0 = {1, 0};
+} Serial = {0, 0, 0, 0, {}}, Serial0 = {1, 0, 0, 0, {}};
 uint32_t micros() { return 0; }
 void setup(), loop();
 int main() { for (setup();;) loop(); }
@@ -50,7 +59,7 @@ def build_commands(options, library, ino):
         return [["arduino-builder", *places, "-fqbn", options.fqbn, flags, ino]]
     (HOME / "Arduino.h").write_text(ARDUINO_H)
     flags = ["-Wall", "-Wextra", "-Werror", "-I", library / "src", f"-DWIRED={MACHINE.get('wired_to_uart', 0)}"]
-    flags += ["-DARDUINO_ARCH_ESP32"] * options.fqbn.startswith("esp32:")
+    flags += ["-DARDUINO_ARCH_ESP32", "-DQUEUE_BYTES=256"] if ":esp32:" in options.fqbn else ["-DQUEUE_BYTES=63"]
     flags += ["-DARDUINO_USB_CDC_ON_BOOT=1"] * ("CDCOnBoot=cdc" in options.fqbn)
     sketch, sources = options.build_path / "sketch.o", [*ino.parent.glob("*.c"), *library.glob("src/*.[cS]")]
     return [

@@ -7,7 +7,11 @@
 #include <Adafruit_TinyUSB.h>  // on the cores that use it, Serial does not link otherwise
 #endif
 
+#ifdef ARDUINO_ARCH_ESP32
+const uint16_t RECEIVE_BUFFER = 255;  // its UART and its USB both have a queue of 256 bytes
+#else
 const uint16_t RECEIVE_BUFFER = 63;  // what an Uno keeps; other boards keep as much or more
+#endif
 
 #ifdef SET_LOOP_TASK_STACK_SIZE
 SET_LOOP_TASK_STACK_SIZE(64 * 1024);  // a model's RAM is all stack, of which an ESP32 has 8 kB unless it asks

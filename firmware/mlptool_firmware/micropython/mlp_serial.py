@@ -16,7 +16,7 @@ except ImportError:
         return crc ^ 0xFFFFFFFF
 
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 RECEIVE_BUFFER = 63  # half of the smallest among the ports
 
 
@@ -129,6 +129,7 @@ def serve(name="model", model_hash=None):
     if "classroom" not in dir(model):  # in the model, its lessons outlast a new start of this server
         model.classroom = "lessons" in dir(model) and __import__("mlp_classroom").Classroom(model)
     greet(model, "00000000")
+    pieces = []  # of the request that is arriving
     try:
         while True:
             try:
@@ -137,7 +138,13 @@ def serve(name="model", model_hash=None):
                 line = "?"
             if not line or "\x03" in line:
                 return
+            line = line.rstrip("\r\n")
+            if line.endswith("+"):
+                pieces.append(line[:-1])
+                print("more")
+                continue
+            line, pieces = "".join(pieces) + line, []
             if line.strip():
-                answer(model, parts, line.rstrip("\r\n"))
+                answer(model, parts, line)
     except KeyboardInterrupt:
         pass

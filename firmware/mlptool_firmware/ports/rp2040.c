@@ -119,7 +119,6 @@ int main(void) {
 
     mlp_serial_start(BOARD_NAME, RING_CAPACITY - PACKET_BYTES); /* a packet is taken only while a full one has room */
     for (;;) {
-        mlp_serial_poll();
-        sleep();
+        if (!mlp_serial_poll()) sleep();
     }
 }

@@ -1,5 +1,5 @@
 /* The emulated board. Its UART is two queues in shared memory, since each register access costs a call into Python.
- * mlptool/virtual/machine.py is the other side. */
+ * mlptool/emulation/virtual/machine.py is the other side. */
 #include "cortex_m.h"
 #include "mlp_serial.h"
 
@@ -28,7 +28,6 @@ uint32_t mlp_port_microseconds(void) { return MICROSECONDS; }
 int main(void) {
     mlp_serial_start(BOARD_NAME, BOARD_RECEIVE_BUFFER);
     for (;;) {
-        mlp_serial_poll();
-        sleep();
+        if (!mlp_serial_poll()) sleep();
     }
 }

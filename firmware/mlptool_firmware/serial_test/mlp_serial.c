@@ -4,7 +4,7 @@
 
 #include "mlp_serial_model.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define CRC_START 0xFFFFFFFFu
 #define CHECKSUM_DIGITS 8
 #define LARGEST_NUMBER 1000000 /* above any input and any count of inputs */
@@ -21,6 +21,7 @@
 
 enum fault { NO_FAULT, BAD_CHECKSUM, BAD_COMMAND, BAD_NUMBER, BAD_COUNT, BAD_ORDER, BAD_LESSON };
 enum phase { NOTHING, COMMAND, NUMBERS, COMPLETE };
+enum piece { OPEN, AFTER_PLUS, ENDED }; /* a line may come in pieces, each of which ends in + and a line end */
 
 static const char *board;
 static uint16_t buffer_bytes;
@@ -39,7 +40,7 @@ static uint8_t has_look;
 
 /* The line that is arriving. */
 static struct {
-    uint8_t phase, fault, has_inputs;
+    uint8_t phase, piece, fault, has_inputs;
     const char *command; /* what is left to match of its first word */
     uint32_t crc, count;
     char prefix; /* of the number that is arriving: '-', 'z' or 0 */
@@ -157,22 +158,30 @@ static void end_line(void) {
     line.phase = COMPLETE;
 }
 
-/* Takes what has arrived, up to the end of one line. */
+static void take(uint8_t byte) {
+    if (line.phase == NOTHING) begin_line(byte);
+    if (line.has_checksum) {
+        take_checksum_digit(byte);
+    } else if (byte == '*') {
+        line.has_checksum = 1;
+    } else {
+        take_text(byte);
+    }
+}
+
+/* Takes what has arrived, up to the end of one line or piece. */
 static void receive(void) {
     int next;
-    while (line.phase != COMPLETE && (next = mlp_port_read()) >= 0) {
+    while (line.phase != COMPLETE && line.piece != ENDED && (next = mlp_port_read()) >= 0) {
         const uint8_t byte = (uint8_t)next;
-        if (byte == '\n' || byte == '\r') {
-            if (line.phase != NOTHING) end_line();
-            continue;
-        }
-        if (line.phase == NOTHING) begin_line(byte);
-        if (line.has_checksum) {
-            take_checksum_digit(byte);
-        } else if (byte == '*') {
-            line.has_checksum = 1;
-        } else {
-            take_text(byte);
+        if (byte != '\n' && byte != '\r') {
+            if (line.piece == AFTER_PLUS) take('+');
+            line.piece = byte == '+' ? AFTER_PLUS : OPEN;
+            if (line.piece == OPEN) take(byte);
+        } else if (line.piece == AFTER_PLUS) {
+            line.piece = ENDED;
+        } else if (line.phase != NOTHING) {
+            end_line();
         }
     }
 }
@@ -234,7 +243,7 @@ static void greet(uint32_t tag) {
     end_reply();
 }
 
-static void complain(uint32_t tag, uint8_t fault) {
+static void reply_error(uint32_t tag, uint8_t fault) {
     static const char *const causes[] = {"", " checksum", " command", " number", " count", " order",
 #if MLP_SERIAL_LEARNS
                                          " lesson"
@@ -269,7 +278,7 @@ static void learn(uint32_t tag) {
         MLP_SERIAL_RESET(&lessons);
     } else if (number != count) {
         if (number != count + 1 || !has_look || label != (int16_t)label || MLP_SERIAL_TEACH(&lessons, look, (int)label) < 0) {
-            complain(tag, BAD_LESSON);
+            reply_error(tag, BAD_LESSON);
             return;
         }
     }
@@ -293,7 +302,7 @@ static void answer(uint32_t tag) {
         taken = elapsed = 0;
     }
     if (line.leading[0] != sample || place > taken) {
-        complain(tag, BAD_ORDER);
+        reply_error(tag, BAD_ORDER);
         return;
     }
     if (place == taken) {
@@ -323,20 +332,32 @@ void mlp_serial_start(const char *board_name, uint16_t receive_buffer) {
     greet(0);
 }
 
-void mlp_serial_poll(void) {
-    for (receive(); line.phase == COMPLETE;) {
-        const uint32_t tag = ~line.crc;
-        line.phase = NOTHING;
-        if (line.fault != NO_FAULT) {
-            complain(tag, line.fault);
-        } else if (line.has_inputs) {
-            answer(tag);
+static void answer_line(void) {
+    const uint32_t tag = ~line.crc;
+    line.phase = NOTHING;
+    if (line.fault != NO_FAULT) {
+        reply_error(tag, line.fault);
+    } else if (line.has_inputs) {
+        answer(tag);
 #if MLP_SERIAL_LEARNS
-        } else if (line.is_lesson) {
-            learn(tag);
+    } else if (line.is_lesson) {
+        learn(tag);
 #endif
-        } else {
-            greet(tag);
-        }
+    } else {
+        greet(tag);
     }
+}
+
+/* One reply at most: the next line can arrive during each reply, so a loop here might last for a whole test. */
+int mlp_serial_poll(void) {
+    receive();
+    if (line.piece == ENDED) {
+        line.piece = OPEN;
+        put_text("more\r\n");
+    } else if (line.phase == COMPLETE) {
+        answer_line();
+    } else {
+        return 0;
+    }
+    return 1;
 }

@@ -12,8 +12,8 @@ extern "C" {
  * keeps while nobody calls mlp_port_read: the host never sends further ahead. 0 is always safe, only slower. */
 void mlp_serial_start(const char *board_name, uint16_t receive_buffer);
 
-/* Call again and again. Answers every complete line that has arrived, then returns. */
-void mlp_serial_poll(void);
+/* Call again and again. Answers one line at most, and returns 1 if it did. Sleep only after it has returned 0. */
+int mlp_serial_poll(void);
 
 /* The port: three functions that the firmware around this program supplies. */
 

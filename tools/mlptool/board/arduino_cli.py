@@ -65,6 +65,7 @@ class DetectedPort:
     protocol: str  # "serial", "network", or one that a core brings, such as "teensy"
     label: str
     fqbns: tuple[str, ...]  # of the boards that it may be
+    hardware_id: str  # its USB serial number, or empty
 
 
 def require_core(fqbn: str) -> None:
@@ -109,7 +110,8 @@ def upload_sketch(fqbn: str, sketch: Path, output: Path, address: str) -> Detect
 
 
 def _port(port: dict[str, Any], fqbns: tuple[str, ...]) -> DetectedPort:
-    return DetectedPort(port.get("address", ""), port.get("protocol", "serial"), port.get("label", ""), fqbns)
+    address, label, hardware_id = (port.get(key, "") for key in ("address", "label", "hardware_id"))
+    return DetectedPort(address, port.get("protocol", "serial"), label, fqbns, hardware_id)
 
 
 def _listing(subject: str, key: str) -> list[dict[str, Any]]:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from mlptool.board import devices
 from mlptool.board.flash_record import last_flash, last_port
@@ -37,6 +38,52 @@ class Reply:
     best: int
 
 
+class SendWindow:
+    """Flow control: sends requests no faster than the board takes them. See docs/protocol.md."""
+
+    def __init__(self, wire: Wire, receive_buffer: int, in_pieces: bool, send_ahead: bool) -> None:
+        self.in_flight = 0  # bytes that were sent, and are neither answered nor acknowledged
+        self._wire, self._receive_buffer = wire, receive_buffer
+        self._in_pieces, self._send_ahead = in_pieces, send_ahead
+        self._unsent = bytearray()
+        self._lengths: deque[deque[int]] = deque()  # of each unanswered request's unacknowledged pieces
+
+    def add(self, request: Request) -> None:
+        pieces = protocol.pieces(request.line, self._receive_buffer) if self._in_pieces else [request.line]
+        self._lengths.append(deque(map(len, pieces)))
+        self._unsent += b"".join(pieces)
+
+    @property
+    def wants_more(self) -> bool:
+        if not self._lengths or not self._send_ahead:
+            return not self._lengths
+        return len(self._lengths) < self._being_read or len(self._unsent) < self._receive_buffer
+
+    def send(self) -> None:
+        size = self._lengths[0][0]
+        if self._send_ahead:
+            being_read = sum(lengths[0] for lengths in islice(self._lengths, self._being_read))
+            size = max(size, being_read + self._receive_buffer)
+        if data := bytes(self._unsent[: max(size - self.in_flight, 0)]):
+            self._wire.send(data)
+            self.in_flight += len(data)
+            del self._unsent[: len(data)]
+
+    def acknowledge_piece(self) -> bool:
+        """False if no piece was waiting for that."""
+        if is_expected := len(self._lengths[0]) > 1:
+            self.in_flight -= self._lengths[0].popleft()
+        return is_expected
+
+    def complete_request(self) -> None:
+        self.in_flight -= sum(self._lengths.popleft())
+
+    @property
+    def _being_read(self) -> int:
+        """The requests that the board is trusted to parse as they arrive: the oldest, and the next during its reply."""
+        return 0 if self._in_pieces else 2 if self._wire.unread else 1
+
+
 class Link:
     """A board that has shown that it holds `fixed`. With `module`, it is MicroPython, started from its REPL."""
 
@@ -49,10 +96,11 @@ class Link:
         self._fixed = fixed
         self._module = module
         self._baud = baud
-        self._restarts_when_opened = not module and (has_bootloader or devices.restarts_when_opened(port))
+        self._is_behind_bridge = not module and (has_bootloader or devices.restarts_when_opened(port))
         self._longest_wait: float | None = None
         self._longest_part_wait = 0.0
-        self._in_step = True
+        self._in_sync = True
+        self._has_lost_bytes = False
         self._taken_parts: list[Request] = []  # of the sample that is being sent
         self._usb_serial = usb.serial_number if (usb := devices.usb_port(port)) else None
         self._wire = Wire(port, baud)
@@ -101,12 +149,12 @@ class Link:
         done = 0
         while done < count:
             try:
-                if not self._in_step:
+                if not self._in_sync:
                     self._greet()
-                self._in_step = False
+                self._in_sync = False
                 for answer in self._exchange(asked, waiting, faults):
                     done += 1
-                    self._in_step = done == count
+                    self._in_sync = done == count
                     yield Reply(answer.scores, answer.microseconds, answer.best)
             except (PortLost, NoGreeting):
                 faults.append("lost")
@@ -114,7 +162,17 @@ class Link:
                 self._reopen()
             if done < count:
                 self.retries += 1
+                self._has_lost_bytes |= faults[-1] in ("damage", "silence")
                 self._check(faults)
+
+    @property
+    def _needs_pieces(self) -> bool:
+        """Whole requests are faster. They are safe at a UART's pace, and with mlptool's own ports, until one is lost.
+
+        Other firmware may have USB with no back pressure: an ESP32-S3 drops whatever overflows its queue."""
+        has_own_port = self.board_name in BOARDS and not BOARDS[self.board_name].fqbn
+        keeps_up = (has_own_port or self._is_behind_bridge) and not self._has_lost_bytes
+        return self.greeting.takes_pieces and not keeps_up
 
     def _requests(self, inputs: Array) -> Iterator[Request]:
         if length := self._fixed.part_numbers:
@@ -124,26 +182,18 @@ class Link:
     def _exchange(self, asked: deque[Request], waiting: Iterator[Request], faults: list[str]) -> Iterator[Answer]:
         """Asks all of `asked` again and goes on with `waiting`, until the end or a fault, which joins `faults`."""
         wire = self._wire
-        unsent = b"".join(request.line for request in asked)
-        sent = 0  # bytes, from the start of the oldest unanswered request
+        # After a fault nothing is sent ahead, so even a board that overstates its buffer gets through.
+        window = SendWindow(wire, self.greeting.receive_buffer, self._needs_pieces, send_ahead=not faults)
+        for request in asked:
+            window.add(request)
         since = time.monotonic()
         while True:
-            # The board reads the oldest request, and the next once it has begun to reply. Its buffer takes the rest.
-            # After a fault nothing is sent ahead, so even a board that overstates its buffer gets through.
-            being_read = 2 if wire.unread and not faults else 1
-            ahead = 0 if faults else self.greeting.receive_buffer
-            while len(asked) < being_read or len(unsent) < ahead:
-                if (request := next(waiting, None)) is None:
-                    break
-                asked.append(request)
-                unsent += request.line
+            while window.wants_more and (following := next(waiting, None)):
+                asked.append(following)
+                window.add(following)
             if not asked:
                 return
-            room = sum(len(asked[index].line) for index in range(min(being_read, len(asked)))) + ahead - sent
-            if room > 0 and unsent:
-                wire.send(unsent[:room])
-                sent += len(unsent[:room])
-                unsent = unsent[room:]
+            window.send()
 
             if (line := wire.take_line()) is None:
                 wire.receive()
@@ -151,9 +201,11 @@ class Link:
             message = protocol.parse(line) if line else None
             if isinstance(message, Answer) and message.tag == asked[0].tag:
                 request = asked.popleft()
-                sent -= len(request.line)
+                window.complete_request()
                 if self._accept(request, message, time.monotonic() - since, faults):
                     yield message
+                since = time.monotonic()
+            elif line and protocol.is_acknowledgement(line) and window.acknowledge_piece():
                 since = time.monotonic()
             elif isinstance(message, Refusal) and message == Refusal(asked[0].tag, protocol.OUT_OF_ORDER):
                 # The board has restarted, or has gone on to the next sample. This one must begin again.
@@ -171,7 +223,7 @@ class Link:
             elif line and not isinstance(message, Greeting) and protocol.resembles_reply(line):
                 faults.append("damage")
                 return
-            elif time.monotonic() > since + self._patience(sent, faults):
+            elif time.monotonic() > since + self._timeout(window.in_flight, faults):
                 faults.append("damage" if wire.unread else "silence")
                 return
 
@@ -192,12 +244,12 @@ class Link:
         faults.clear()
         return True
 
-    def _patience(self, byte_count: int, faults: list[str]) -> float:
+    def _timeout(self, byte_count: int, faults: list[str]) -> float:
         if self._longest_wait is None:
-            thinking = 1 + SECONDS_PER_WEIGHT * sum(stage.operations for stage in self._fixed.stages)
+            computing = 1 + SECONDS_PER_WEIGHT * sum(stage.operations for stage in self._fixed.stages)
         else:
-            thinking = 3 * self._longest_wait * 2 ** faults.count("silence")
-        return SLACK_SECONDS + thinking + self._wire.seconds_for(byte_count + 7 * self._fixed.output_count + 40)
+            computing = 3 * self._longest_wait * 2 ** faults.count("silence")
+        return SLACK_SECONDS + computing + self._wire.seconds_for(byte_count + 7 * self._fixed.output_count + 40)
 
     def _check(self, faults: list[str]) -> None:
         if faults.count("restart") + faults.count("lost") > MOST_RESTARTS:
@@ -214,7 +266,7 @@ class Link:
 
     def _start(self) -> None:
         try:
-            if self._restarts_when_opened:
+            if self._is_behind_bridge:  # opening a USB-to-UART bridge resets the board
                 handshake.wait_for_boot(self._wire)
             self._greet()
         except BaseException:
@@ -226,7 +278,7 @@ class Link:
             repl.start_server(self._wire, self._module, self._fixed.fingerprint)
         self.greeting = handshake.greeting(self._wire, handshake.PATIENCE_SECONDS + (self._longest_wait or 0))
         handshake.check(self.greeting, self._fixed, self.port)
-        self._in_step = True
+        self._in_sync = True
 
     def _reopen(self) -> None:
         """A board with USB on its own chip drops off the bus when it restarts, and is back within seconds."""

@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 6.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 1.0
 BOOT_SECONDS = 2.5  # the slowest Arduino bootloader hands over after 1.5
 QUIET_SECONDS = 7.0  # once it has heard a byte, a Mega's bootloader waits about 5 for the next
-KEPT_BYTES = 400  # of what a stranger says, for the diagnosis
+KEPT_BYTES = 400  # of what other firmware prints, for the diagnosis
 
 
 class NoGreeting(MlptoolError):
@@ -28,7 +28,7 @@ def wait_for_boot(wire: Wire, seconds: float = BOOT_SECONDS) -> None:
 
 
 def greeting(wire: Wire, patience: float = PATIENCE_SECONDS) -> Greeting:
-    """Says hello until the board answers one. Whatever it had to say before is then behind us."""
+    """Says hello until the board answers one. Any earlier output has then been read."""
     tags, heard = set[int](), bytearray()
     if found := _say_hello(wire, patience / 2, tags, heard):
         return found
@@ -47,7 +47,7 @@ def _say_hello(wire: Wire, seconds: float, tags: set[int], heard: bytearray) -> 
     while time.monotonic() < give_up:
         hello = protocol.hello(random.SystemRandom().randrange(1_000_000))
         tags.add(hello.tag)
-        wire.send(b"\n" + hello.line)  # the line end closes whatever half line the board holds
+        wire.send(b"\n\n" + hello.line)  # the line ends close any piece and any request that the board has begun
         deadline = min(time.monotonic() + pause + wire.seconds_for(100), give_up)
         while (line := wire.line_before(deadline)) is not None:
             message = protocol.parse(line)
@@ -75,10 +75,8 @@ def _diagnosis(wire: Wire, heard: bytes) -> str:
 
 
 def check(found: Greeting, fixed: FixedModel, port: str) -> None:
-    if found.version != protocol.VERSION:
-        raise MlptoolError(
-            f"The board on {port} speaks protocol {found.version}, and this mlptool {protocol.VERSION}. Flash it again."
-        )
+    if found.version not in protocol.VERSIONS:
+        raise MlptoolError(f"The board on {port} speaks protocol {found.version}, an unknown one. Flash it again.")
     if found.model_hash != fixed.fingerprint:
         raise MlptoolError(
             f"The board on {port} holds another model ({found.model_hash:08X}; the export is {fixed.fingerprint:08X}). "

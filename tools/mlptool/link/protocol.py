@@ -9,12 +9,14 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 
-VERSION = 1
+VERSIONS = (1, 2)  # the second adds requests in pieces
 UNASKED = 0  # the tag of the greeting that a board sends when it starts
-OUT_OF_ORDER = "order"  # the cause with which a board refuses a part whose forerunners it lacks
+OUT_OF_ORDER = "order"  # the cause with which a board refuses a part when it has missed an earlier one
 NOT_NEXT_LESSON = "lesson"  # and a lesson that does not follow the last one that it learned
 NO_LABEL = -1
 SAMPLE_NUMBERS = 1_000_000  # they start again after so many
+PIECE_END = b"+\n"
+SHORTEST_PIECE = 16  # bytes, for a board that states a smaller buffer or none
 
 _ZEROS = re.compile(r"(?: 0){2,}")
 # Searched for, not matched: noise from a reset may share the line.
@@ -39,6 +41,10 @@ class Greeting:
     outputs: int
     receive_buffer: int
     board_name: str
+
+    @property
+    def takes_pieces(self) -> bool:
+        return self.version >= 2
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,17 @@ def parts(number: int, sample: Array, length: int) -> Iterator[Request]:
 def teach(number: int, label: int = NO_LABEL) -> Request:
     """The sample that was answered last is the lesson of this number. Number 0 makes the board forget them all."""
     return replace(request(f"teach {number} {label}"), is_lesson=True)
+
+
+def pieces(line: bytes, receive_buffer: int) -> list[bytes]:
+    """Two pieces fit the buffer, so that one is on its way while the board acknowledges the other."""
+    text, step = line.removesuffix(b"\n"), max(receive_buffer // 2, SHORTEST_PIECE) - len(PIECE_END)
+    *earlier, last = (text[start : start + step] for start in range(0, len(text), step))
+    return [*(piece + PIECE_END for piece in earlier), last + b"\n"]
+
+
+def is_acknowledgement(line: bytes) -> bool:
+    return line.rstrip(b"\r") == b"more"
 
 
 def _numbers(values: Array) -> str:

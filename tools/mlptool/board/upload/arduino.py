@@ -22,7 +22,7 @@ def write(upload: Upload) -> str:
     if board.uf2_id and (drive or (not port and boot_drive.drives_of(board))):
         return boot_drive.write(upload)  # a new Pico 2 has no port yet
 
-    address, serial_port = _way_in(board, port)
+    address, serial_port = _upload_address(board, port)
     usb = devices.usb_port(serial_port) if serial_port else None
     strangers = [each for each in devices.usb_ports() if each != usb]
     if serial_port:
@@ -39,33 +39,50 @@ def write(upload: Upload) -> str:
     return port_after_restart(board, serial_port, strangers, usb.serial_number if usb else None)
 
 
-def _way_in(board: Board, named: str | None) -> tuple[str, str | None]:
+def _upload_address(board: Board, named: str | None) -> tuple[str, str | None]:
     """The address that arduino-cli writes to, and the board's serial port if it has one now.
 
-    They differ for a Teensy, whose core lists it a second time, with a label that begins with its serial port."""
+    Some boards are listed twice: a Nano ESP32 also as a DFU device, and a Teensy under a protocol of its own. Such a
+    board is written through its serial port if its core recognises it there, which a Teensy's does not."""
     fqbn = without_options(board.fqbn or "")
     local = [port for port in arduino_cli.detected_ports() if port.protocol != "network"]
-    matching = [port for port in local if fqbn in map(without_options, port.fqbns) or port.address == named]
-    own_way = {port.address: _serial_port_of(port, local) for port in matching if port.protocol != "serial"}
-    serial_ports = {port.address for port in matching if port.protocol == "serial"}
-    serial_ports |= {port.device for port in devices.usb_ports() if port.usb_id in board.usb_ids}
-    ways = own_way | {port: port for port in sorted(serial_ports) if port not in own_way.values()}
+    matching = [port for port in local if fqbn in map(without_options, port.fqbns)]
+    recognised = [port.address for port in matching if port.protocol == "serial"]
+    by_usb_id = [port.device for port in devices.usb_ports() if port.usb_id in board.usb_ids]
+    serial_ports: dict[str, str | None] = {port: port for port in sorted(recognised + by_usb_id)}  # by upload address
+    for port in local:
+        if port.protocol == "serial" or not (port in matching or port.address == named):
+            continue
+        serial_port = _serial_port_of(port, local)
+        if serial_port not in recognised:
+            serial_ports.pop(serial_port or "", None)
+            serial_ports[port.address] = serial_port
+        elif port.address == named:
+            named = serial_port
     if named:
-        for address, port in ways.items():
-            if named == address or (port and devices.same_port(named, port)):
-                return address, port
+        for address, device in serial_ports.items():
+            if named == address or (device and devices.same_port(named, device)):
+                return address, device
         usb = devices.usb_port(named)  # arduino-cli knows a port only by its own name, and not by a link to it
         return (usb.device, usb.device) if usb else (named, named)
-    if len(ways) > 1:
-        raise MlptoolError(f"More than one port may be the {board.name}: {', '.join(ways)}. Choose one with --port.")
-    if not ways:
+    if len(serial_ports) > 1:
+        choices = ", ".join(serial_ports)
+        raise MlptoolError(f"More than one port may be the {board.name}: {choices}. Choose one with --port.")
+    if not serial_ports:
         raise devices.no_port_is(board.name)
-    return ways.popitem()
+    return serial_ports.popitem()
 
 
 def _serial_port_of(port: DetectedPort, all_ports: list[DetectedPort]) -> str | None:
-    first_word = port.label.partition(" ")[0]
-    return next((each.address for each in all_ports if (each.protocol, each.address) == ("serial", first_word)), None)
+    return next((each.address for each in all_ports if each.protocol == "serial" and _same_board(port, each)), None)
+
+
+def _same_board(other: DetectedPort, serial: DetectedPort) -> bool:
+    if other.label.partition(" ")[0] == serial.address:  # a Teensy's label begins with its serial port
+        return True
+    if other.hardware_id and serial.hardware_id:
+        return devices.same_serial(other.hardware_id, serial.hardware_id)
+    return bool(set(other.fqbns) & set(serial.fqbns))
 
 
 def _wait_until_gone(port: str) -> None:
