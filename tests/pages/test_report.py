@@ -156,7 +156,7 @@ def test_signals_are_shown_with_their_stages_and_their_scores(browser, hums, mlp
         share = is_alarm[samples.y == label].mean()
         assert remark.startswith(f"{share:.1%} of")
         assert bool(bars.find_elements("css selector", ".beyond[style]")) == (share > 0)
-    assert tiles(browser)["Caught"][0] == "100.0%"
+    assert tiles(browser)["Alarms" if "anomaly" in training else "Caught"][0] == "100.0%"  # odd may be no fault
     browser.look(340)
     assert not browser.scrolls_sideways()
 

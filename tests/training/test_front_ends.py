@@ -24,8 +24,7 @@ def test_the_integer_model_takes_raw_windows(number_format):
     assert (fixed.run(fixed.encode(x)).argmax(axis=1) == y).all()
 
 
-def test_without_features_three_dimensions_are_images():
-    assert mlptool.train(*tones(), epochs=1).sample_format.image_shape == (64, 2)
+def test_raw_features_make_windows_without_a_front_end():
     raw = mlptool.train(*tones(), features="raw", epochs=1)
     assert (raw.front_end, raw.sample_format.window) == (None, 64)
 

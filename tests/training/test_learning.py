@@ -168,8 +168,7 @@ def test_resuming_goes_on_from_the_same_weights_with_the_same_method():
     assert second.sizes == first.sizes and not second.layers[0].bias.any()
     with pytest.raises(MlptoolError, match="hidden cannot change"):
         on_digits(resume=first, hidden=(8,))
-    with pytest.raises(MlptoolError, match="no output for the label 10"):
-        train(digits()[0].x, digits()[0].y + 1, resume=first)
+    assert train(digits()[0].x, digits()[0].y + 1, resume=first, epochs=1).labels.tolist() == list(range(11))
 
 
 @pytest.mark.parametrize("method", ["adam", "backprop", "batch"])

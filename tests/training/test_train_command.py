@@ -81,16 +81,18 @@ def test_only_a_model_is_ever_overwritten():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_saves_the_model_so_far():
+def test_ctrl_c_saves_the_model_so_far_beside_the_earlier_one():
+    facts("train", "--epochs", 1)
+    earlier = Path(MODEL).read_bytes()
     starter = "import signal; signal.signal(2, signal.default_int_handler); from mlptool.cli.main import main; main()"
     command = [sys.executable, "-u", "-c", starter, "train", "--method", "rprop", "--epochs", "10000000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         process.stdout.readline()
         time.sleep(2)
         process.send_signal(signal.SIGINT)
-        said = process.communicate(timeout=60)[0]
-    assert process.returncode == 0 and "interrupted" in said
-    assert score(load(MODEL), digits()[1]) > 0.9
+        process.communicate(timeout=60)
+    assert process.returncode == 1 and Path(MODEL).read_bytes() == earlier
+    assert score(load("model.interrupted.npz"), digits()[1]) > 0.9
 
 
 def test_the_rows_of_a_window_share_their_ranges():

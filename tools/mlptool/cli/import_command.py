@@ -82,7 +82,7 @@ def command(file: Path, read_options: ReadOptions, terminal: Terminal, **options
     model, scored = result.imported, result.scored
     for note in (f"Imported a {describe(model)} from {file}.", *result.notes):
         terminal.say(note)
-    if scored and result.accuracy is not None:
+    if scored and (result.accuracy is not None or result.errors):
         samples = f"{len(scored.x):,} {'given' if scored.notes else 'test'} samples"
         say_score(terminal, model.task, result.accuracy, result.errors, samples)
         for note in scored.notes:

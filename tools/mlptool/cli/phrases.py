@@ -19,18 +19,23 @@ def describe(model: Model) -> str:
     return f"{model.shape_text} network ({', '.join(names)})"
 
 
-def say_score(terminal: Terminal, task: Task, score: float, errors: Sequence[OutputError], samples: str) -> None:
-    terminal.say(f"{task.describe_score(score)} on {samples}.", style="bold")
+def say_score(terminal: Terminal, task: Task, score: float | None, errors: Sequence[OutputError], samples: str) -> None:
+    if score is not None:
+        terminal.say(f"{task.describe_score(score)} on {samples}.", style="bold")
+    elif errors:
+        terminal.say(f"There is no R squared, since the target never varies in the {samples}.", style="bold")
     for error in errors:
-        own_score = f"; {task.describe_score(error.r_squared)}" if len(errors) > 1 else ""
+        own_score = f"; {task.describe_score(error.r_squared)}" if errors[1:] and error.r_squared is not None else ""
         name = printable(error.name)
         terminal.say(f"Error of {name}: {error.rms:.4g} typically (rms), {error.worst:.4g} at worst{own_score}.")
 
 
 def say_alarms(terminal: Terminal, last_label: str, shares: AlarmShares) -> None:
     parts = {"of the familiar samples": shares.false, "of the others": shares.caught}
-    said = " and ".join(f"{share:.1%} {words}" for words, share in parts.items() if share is not None)
-    terminal.say(f"It answered `{last_label}` for {said}.")
+    if said := " and ".join(f"{share:.1%} {words}" for words, share in parts.items() if share is not None):
+        terminal.say(f"It answered `{last_label}` for {said}.")
+    for label, share in shares.unscored.items():
+        terminal.say(f"Alarms for {printable(label)}: {share:.1%}. It is not scored, as it could be normal or a fault.")
 
 
 def say_saturated(terminal: Terminal, count: int) -> None:

@@ -6,7 +6,7 @@ import click
 import numpy as np
 
 from mlptool.cli.options import PATH, build_option, json_option, old_export_option
-from mlptool.cli.phrases import say_saturated, say_score
+from mlptool.cli.phrases import say_alarms, say_saturated, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.test import BoardTestResult, test
 from mlptool_firmware.boards import BAUD
@@ -49,11 +49,14 @@ def command(terminal: Terminal, **options: Any) -> None:
 def show(terminal: Terminal, result: BoardTestResult) -> None:
     if not result.complete:
         terminal.say(f"Results for the first {result.samples:,} samples:")
-    if result.labels:
+    if result.recall:
         _show_classes(terminal, result)
-    samples = f"{result.samples:,} {'training samples' if result.on_training_samples else 'samples'}"
-    if result.accuracy is not None:
-        say_score(terminal, result.fixed.task, result.accuracy, result.errors, samples)
+    rows = zip(result.labels, result.confusion, strict=True)
+    scored = sum(sum(counts) for label, counts in rows if label in result.recall) or result.samples
+    samples = f"{scored:,} {'training samples' if result.on_training_samples else 'samples'}"
+    say_score(terminal, result.fixed.task, result.accuracy, result.errors, samples)
+    if result.alarms:
+        say_alarms(terminal, result.fixed.model.output_names[-1], result.alarms)
     say_saturated(terminal, result.saturated)
     source = "modelled cycles of the emulated core" if result.emulated else "the board's timer"
     times = f"{result.mean_microseconds:,.0f} us on average, {result.max_microseconds:,} us for the slowest sample"
@@ -68,14 +71,15 @@ def show(terminal: Terminal, result: BoardTestResult) -> None:
 
 
 def _show_classes(terminal: Terminal, result: BoardTestResult) -> None:
-    names = [printable(label) for label in result.labels]
+    unscored = result.alarms.unscored if result.alarms else {}  # these come last, and are never an answer
+    names = [printable(label) for label in result.labels if label not in unscored]
     whole = len(names) <= WIDEST_MATRIX
     rows = []
     for place, (label, counts) in enumerate(zip(result.labels, result.confusion, strict=True)):
         if label in result.recall:
             mistakes = np.where(np.arange(len(counts)) == place, 0, counts)
             commonest = f"{names[mistakes.argmax()]} ({mistakes.max()})" if mistakes.any() else ""
-            cells = [count or "." for count in counts] if whole else [commonest]
+            cells = [count or "." for count in counts[: len(names)]] if whole else [commonest]
             rows.append([names[place], f"{sum(counts):,}", f"{result.recall[label]:.1%}", *cells])
     terminal.say("\nRecall per label" + (", and how often the board gave each answer:" if whole else ":"))
     terminal.table(["label", "samples", "recall", *(names if whole else ["most often taken for"])], rows)

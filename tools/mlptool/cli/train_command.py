@@ -10,8 +10,10 @@ from mlptool.cli.phrases import describe, export_command, say_alarms, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.cli.train_help import TrainCommand
 from mlptool.cli.training_options import training_options
+from mlptool.workflows.shared.command_lines import command_line
 from mlptool.workflows.train import FIT_SECONDS, HELD_OUT_SHARE, FitResult, TrainResult, train_file
 from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.errors import STOPPED, MlptoolError
 from mlptool_trainer.learning.loop import INTERRUPTED
 from mlptool_trainer.learning.settings import PRESETS
 from mlptool_trainer.model.float_model import Model
@@ -48,7 +50,8 @@ def command(read_options: ReadOptions, terminal: Terminal, **options: Any) -> No
 
     DATA is a table, a folder per class (of tables, images or WAV files), bitmaps beside a goals.txt, or an MNIST
     folder. Without it, ./goals.txt is used if it is there, and else the bundled digits. For sound, and for a sensor's
-    log with --window, it also chooses features that the board computes. Ctrl-C saves the model so far.
+    log with --window, it also chooses features that the board computes. Ctrl-C saves the model so far,
+    beside any earlier one.
 
     \b
     Examples:
@@ -63,9 +66,11 @@ def command(read_options: ReadOptions, terminal: Terminal, **options: Any) -> No
     """
     result = train_file(**options, **vars(read_options), reporter=terminal)
     show(terminal, result)
-    terminal.say(
-        f"Saved {result.model}." + (" Go on from it with --resume." if result.stop_reason == INTERRUPTED else "")
-    )
+    if result.stop_reason == INTERRUPTED:
+        terminal.result(result)
+        resume = command_line("train", "--resume", result.model)
+        raise MlptoolError(f"{STOPPED} The half-trained model is in {result.model}; go on with `{resume}`.")
+    terminal.say(f"Saved {result.model}.")
     terminal.suggest(export_command(result.trained, result.model))
     terminal.result(result)
 
@@ -84,7 +89,7 @@ def show(terminal: Terminal, result: TrainResult) -> None:
             f"The threshold for `{model.output_names[-1]}` is set for {100 * result.false_alarms:.2g}% false alarms, "
             "on samples that were left out for that (--false-alarms changes it)."
         )
-    if result.accuracy is None:
+    if not result.held_out_samples:
         terminal.say("Nothing was held out, so there is no score. To get one, name new samples with --test.", "bold")
     else:
         samples = f"{result.held_out_samples:,} held-out samples"

@@ -4,9 +4,9 @@ import click
 
 SECTIONS = {
     "Options that most people need": "output label window hidden epochs test add fit",
-    "Answers for what it has never seen": "task reject false_alarms",
+    "Answers for what it has never seen": "task normal reject false_alarms",
     "Reading tables": "ignore keep recording encoding decimal",
-    "Reading signals and images": "step sample_rate features frame bands size plain",
+    "Reading signals and images": "step sample_rate features frame bands level size plain",
     "What is held out for the score": "held_out group",
     "Size and speed on the board": "format fit_time sparsity distill",
     "Where training starts": "resume preset seed init",

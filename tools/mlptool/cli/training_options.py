@@ -28,6 +28,8 @@ def _option(setting: Field[Any]) -> Any:
         return click.option(f"--{name}/--no-{name}", default=None, help=text)
     if allowed is tuple:
         return click.option(f"--{name}", metavar="N,N", callback=_sizes, help=text)
+    if allowed is str:
+        return click.option(f"--{name}", metavar="LABEL,...", help=text)
     if isinstance(allowed, Several):
         return click.option(f"--{name}", metavar=f"[{'|'.join(allowed.words)}],...", help=text)
     if isinstance(allowed, Span):

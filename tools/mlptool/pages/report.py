@@ -41,7 +41,8 @@ def make_report(name: str, fixed: FixedModel, origin: Origin | None, samples: Sa
         tiles[:0] = score_tiles(model, comparison, outputs, y)
         page |= {"alarms": alarm_chart(fixed, scores, y), "signals": signal_view(model, x, y)}
         if isinstance(fixed.task, Classification):
-            page["results"] = class_results(model, fixed.task, x, y, outputs)
+            if (scored := fixed.task.is_scored(y)).any():
+                page["results"] = class_results(model, fixed.task, x[scored], y[scored], outputs[scored])
         else:
             page["scatters"] = _scatters(model, y, outputs)
             tables.insert(0, error_table(model, outputs, y))

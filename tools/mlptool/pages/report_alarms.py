@@ -41,7 +41,7 @@ def alarm_chart(fixed: FixedModel, scores: Array, y: Array) -> AlarmChart | None
     # A bar includes its upper end, since a sample on the threshold raises no alarm.
     bars = (np.ceil(octaves / OCTAVES * BARS_PER_SIDE).astype(int) + BARS_PER_SIDE - 1).clip(0, 2 * BARS_PER_SIDE - 1)
     labels = np.unique(y)
-    is_familiar = task.expected(labels) != task.last_label
+    is_familiar = (task.expected(labels) != task.last_label) & task.is_scored(labels)
     rows = []
     for place in np.argsort(is_familiar, kind="stable")[:MOST_LABELS]:  # the unfamiliar are the last to be left out
         own = y == labels[place]

@@ -44,7 +44,12 @@ def error_table(model: Model, outputs: Array, y: Array) -> ReportTable:
         "Prediction errors",
         ("output", "typical (rms)", "worst", model.task.measure),
         [
-            (error.name, f"{error.rms:.4g}", f"{error.worst:.4g}", model.task.format_score(error.r_squared))
+            (
+                error.name,
+                f"{error.rms:.4g}",
+                f"{error.worst:.4g}",
+                "none" if error.r_squared is None else model.task.format_score(error.r_squared),
+            )
             for error in score(model, outputs, y)[1]
         ],
         "How far the integer model's answers are from the true values, in each output's own units.",

@@ -1,7 +1,9 @@
 """The figures at the top of the report."""
 
+import math
 from typing import NamedTuple
 
+from mlptool.pages.report_signals import MOST_LABELS
 from mlptool.pages.report_tables import percent
 from mlptool.workflows.shared.scoring import alarm_shares, score
 from mlptool_export.program.fixed_model import FixedModel
@@ -21,7 +23,7 @@ def score_tiles(model: Model, comparison: Comparison, outputs: Array, y: Array) 
     accuracies = {"in fixed point": comparison.fixed_accuracy, "in float": comparison.float_accuracy}
     tiles = [Tile(task.measure, task.format_score(each), how) for how, each in accuracies.items() if each is not None]
     if errors := score(model, answers, y)[1]:
-        error = min(errors, key=lambda each: each.r_squared)
+        error = min(errors, key=lambda each: math.inf if each.r_squared is None else each.r_squared)
         units = f"in the units of {error.name}" + (", the output that fits worst" if len(errors) > 1 else "")
         tiles.append(Tile("Typical prediction error", _amount(error.rms), f"rms, {units}"))
         tiles.append(Tile("Worst prediction error", _amount(error.worst), units))
@@ -29,6 +31,10 @@ def score_tiles(model: Model, comparison: Comparison, outputs: Array, y: Array) 
         wanted = f"of the familiar samples; set for {percent(model.clusters.false_alarms)}"
         others = "of the unfamiliar samples" if shares.caught is not None else "name unfamiliar samples with --data"
         tiles += [Tile("False alarms", _share(shares.false), wanted), Tile("Caught", _share(shares.caught), others)]
+        tiles += [
+            Tile("Alarms", _share(share), f"for {label}, which could be normal or a fault")
+            for label, share in list(shares.unscored.items())[:MOST_LABELS]
+        ]
     return tiles
 
 

@@ -12,7 +12,7 @@ from mlptool.workflows.shared.exports import current_export
 from mlptool.workflows.shared.lessons import lessons_from
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
 from mlptool.workflows.shared.samples import samples_for
-from mlptool.workflows.shared.scoring import OutputError, confusion, score
+from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, confusion, score
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware.boards import BAUD
@@ -24,9 +24,10 @@ from mlptool_trainer.model.task import Classification
 @dataclass(frozen=True, kw_only=True)
 class BoardTestResult(Result):
     samples: int  # that were answered
-    accuracy: float | None  # R squared for regression; None without labels
+    accuracy: float | None  # R squared for regression; None without labels that allow a score
     on_training_samples: bool  # then the accuracy says nothing about new ones
     errors: list[OutputError]
+    alarms: AlarmShares | None  # if the model can answer `anomaly` or `unknown`
     mismatches: int
     saturated: int
     recall: dict[str, float]  # of the labels that had samples
@@ -80,9 +81,11 @@ def test(
         failure = f"{DIFFERENT}, first at sample {first}. If the exported files were edited, export and flash again."
 
     accuracy, errors = (None, []) if y is None else score(fixed.model, replies.answers, y[rows])
-    labels, counts = list[str](), np.zeros((0, 0), int)
+    labels, counts, alarms = list[str](), np.zeros((0, 0), int), None
     if isinstance(fixed.task, Classification) and y is not None:
         labels, counts = confusion(fixed.task, y[rows], replies.best)
+        alarms = alarm_shares(fixed.task, replies.answers, y[rows])
+    recall = {labels[own]: float(row[own] / row.sum()) for own, row in enumerate(counts) if row.any()}
     return BoardTestResult(
         samples=len(rows),
         accuracy=accuracy,
@@ -90,7 +93,8 @@ def test(
         errors=errors,
         mismatches=int(replies.mismatched.sum()),
         saturated=int(fixed.saturates(samples.x[rows]).sum()),
-        recall={labels[own]: float(row[own] / row.sum()) for own, row in enumerate(counts) if row.any()},
+        alarms=alarms,
+        recall={label: share for label, share in recall.items() if not (alarms and label in alarms.unscored)},
         labels=labels,
         confusion=counts.tolist(),
         mean_microseconds=float(replies.microseconds.mean()),

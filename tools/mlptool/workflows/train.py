@@ -13,11 +13,13 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.training_data import prepare_training
 from mlptool_trainer.errors import MlptoolError, UsageError
 from mlptool_trainer.files import written_together
+from mlptool_trainer.learning.glitches import without_glitches
+from mlptool_trainer.learning.loop import INTERRUPTED
 from mlptool_trainer.learning.settings import RAW
-from mlptool_trainer.learning.strangers import familiar_part
 from mlptool_trainer.learning.training import chosen_options, train_on
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import Model, load
+from mlptool_trainer.model.task import Anomaly
 
 if TYPE_CHECKING:
     from mlptool.fit.budget import Budget
@@ -105,14 +107,16 @@ def train_file(
     facts: dict[str, Any] = {}
     if fit is None:
         with reporter.progress("Training") as update:
-            model = train_on(prepared.learning, settings, earlier, update, task=reading.task)
-        learned = familiar_part(prepared.learning, model.output_names[-1]) if not model.layers else prepared.learning
-        facts["train_samples"] = len(learned.y)
+            model = train_on(prepared.learning, settings, earlier, update, task=reading.task, say=reporter.say)
+        y, task = prepared.learning.y, model.task
+        facts["train_samples"] = int(sum(task.expected(y) == task.first_label)) if isinstance(task, Anomaly) else len(y)
     else:
         model, facts = _fit(prepared.learning, fit, fit_time or FIT_SECONDS, settings, reading.size is None, reporter)
         if shape := model.sample_format.image_shape:
             prepared = prepared.at_shape(shape)
     seconds = time.perf_counter() - began
+    if model.stop_reason == INTERRUPTED and model_path.exists():  # the earlier model may well be the better one
+        model_path = model_path.with_name(model_path.name.removesuffix(".npz") + ".interrupted.npz")
     with written_together():
         model.save(model_path)
         prepared.save_beside(model_path, model)
@@ -156,7 +160,7 @@ def _fit(
     budget = Budget.parse(wanted)
     reporter.say(f"Searching for at most {seconds:g} s.")
     with reporter.progress("Fitting") as update:
-        search = fit(data, budget, seconds, settings, resize, update)
+        search = fit(without_glitches(data, reporter.say), budget, seconds, settings, resize, update)
     trade_offs = [
         {
             "features": trial.design.features.names,

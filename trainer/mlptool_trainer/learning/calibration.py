@@ -51,7 +51,7 @@ def calibrated(model: Model, data: Dataset, settings: Settings) -> Model:
         outputs = model.outputs(data.x)
         if settings.smoothing and temperature is None:
             temperature = best_temperature(model, outputs, data.y)
-        shifts = _share_shifts(outputs / (temperature or 1.0), output_numbers(model.task, data.y))
+        shifts = _share_shifts(outputs / (temperature or 1.0), output_numbers(model.task.labels, data.y))
     else:
         shifts = np.zeros(model.output_count)
     if temperature:
@@ -101,7 +101,7 @@ def _surprise(model: Model, outputs: Array, y: Array) -> float:
 def _probabilities(model: Model, outputs: Array, y: Array) -> tuple[Array, Array]:
     """With the shares matched; and each sample's class."""
     assert isinstance(model.task, Classification)
-    classes = output_numbers(model.task, y)
+    classes = output_numbers(model.task.labels, y)
     return model.probabilities(outputs + _share_shifts(outputs, classes) if takes_shifts(model) else outputs), classes
 
 

@@ -8,7 +8,7 @@ from mlptool_trainer.model.clusters import distances
 STARTS, ROUNDS = 4, 12
 # What one more cluster must gain, for each input. Halving a single cloud gains less, and would only make slight drift
 # look strange.
-CLUSTER_PRICE = 0.03
+CLUSTER_PRICE = 0.08
 MOST_SAMPLES, FEWEST_SAMPLES = 2000, 200  # an even selection is clustered; of wide samples, a smaller one
 SAMPLES_PER_CLUSTER = 20  # with fewer in the mean, there are fewer clusters
 SMALLEST_CLUSTER = 5

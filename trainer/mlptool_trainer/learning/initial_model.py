@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.calibration import with_temperature
@@ -70,8 +71,8 @@ def resumed_model(model: Model, data: Dataset, settings: Settings) -> tuple[Mode
     if not isinstance(model.task, Classification):
         if data.y[0].size != model.output_count:
             raise MlptoolError(f"the model has {model.output_count} outputs, but the data has {data.y[0].size}")
-    elif unknown := set(np.unique(data.y).tolist()) - set(model.task.labels.tolist()):
-        raise MlptoolError(f"the model has no output for the label {min(unknown)!r}; train a new model instead")
+    else:
+        model = _with_labels_of(model, model.task, data.y)
     if (
         settings.loss is None
         and isinstance(model.task, Classification)
@@ -93,6 +94,28 @@ def resumed_model(model: Model, data: Dataset, settings: Settings) -> tuple[Mode
     if temperature := model.settings.get("temperature"):  # training goes on from where it was before calibration
         model = with_temperature(model, 1 / temperature)
     return with_ranges_of(model, data), complete(settings, data, model.layers[-1].activation.name)
+
+
+def _with_labels_of(model: Model, task: Classification, y: Array) -> Model:
+    """A new label gets an output of its own, which starts as the mean of the others."""
+    if task.labels.dtype.kind == "U" != y.dtype.kind:
+        raise MlptoolError(f"the model's labels are text, such as {str(task.labels[0])!r}, and the data's are numbers")
+    labels = task.labels.astype(str) if y.dtype.kind == "U" else task.labels
+    if new := sorted(set(np.unique(y).tolist()) - set(labels.tolist())):
+        labels = np.append(labels, new)
+
+    def widened(values: Array) -> Array:
+        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, len(labels) - len(task.labels))], "mean")
+
+    last = model.layers[-1]
+    steps = None if last.steps is None else widened(last.steps)
+    return replace(
+        model,
+        layers=(*model.layers[:-1], replace(last, weights=widened(last.weights), bias=widened(last.bias), steps=steps)),
+        task=replace(task, labels=labels),
+        output_scale=widened(model.output_scale),
+        output_offset=widened(model.output_offset),
+    )
 
 
 def with_ranges_of(model: Model, data: Dataset) -> Model:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,10 +25,11 @@ JAMMING_WEIGHT = 50  # enough to drive any bounded activation to its end
 
 @dataclass(frozen=True)
 class Watcher:
-    """The caller's two callbacks, both used after each epoch."""
+    """The caller's callbacks. The first two are used after each epoch, and `say` for what the user should know."""
 
     progress: Progress | None = None
     stop: Callable[[], bool] | None = None
+    say: Callable[[str], None] = lambda text: None
 
     def report(self, done: float, remark: str) -> None:
         if self.progress:
@@ -36,7 +37,7 @@ class Watcher:
 
     def part(self, start: float, end: float, remark: str = "") -> "Watcher":
         """For a job that is this stretch of the whole."""
-        return Watcher(lambda done, own: self.report(start + done * (end - start), remark or own), self.stop)
+        return replace(self, progress=lambda done, own: self.report(start + done * (end - start), remark or own))
 
 
 @dataclass

@@ -54,7 +54,8 @@ class Several:
         return tuple(word for word in self.words if word in given) if given <= set(self.words) else ()
 
 
-Allowed = Span | Several | tuple[str, ...] | type  # a range, several or one choice, `bool`, or `tuple` for layer sizes
+# A range, several or one choice, `bool`, `tuple` for layer sizes, or `str` for labels.
+Allowed = Span | Several | tuple[str, ...] | type
 _POSITIVE = Span(0, ends="()")
 _GAIN = Span(0, 1000, "(]")
 _SHARE = Span(0, 1)
@@ -72,9 +73,11 @@ class Settings:
     features: tuple[str, ...] = _option(AUTO, Several(FEATURES), "What the board computes from a window first.")
     frame: int | None = _option(None, _COUNT, "Readings in one frame of a spectrum: a power of two.")
     bands: int | None = _option(None, _COUNT, "Frequency bands of a spectrum, for each channel.")
+    level: bool | None = _option(None, bool, "Let the features show the readings' level, which includes their offset.")
 
     reject: bool = _option(False, bool, "Add the answer `unknown`, for what is unlike the training data.")
     false_alarms: float | None = _option(None, Span(0, 0.5, "(]"), "Share of usual samples that may raise an alarm.")
+    normal: tuple[str, ...] = _option((), str, "For the task anomaly: the labels that are normal. Others are faults.")
 
     hidden: tuple[int, ...] = _option((32,), tuple, "Neurons in each hidden layer, such as 64,32; 0 for none.")
     activation: str = _option("relu", TRAINABLE, "Activation of the hidden layers.")
@@ -199,6 +202,9 @@ def _checked(name: str, value: Any) -> Any:
         if (word := str(value).replace("_", "-")) in allowed:
             return word
         wanted = f"one of {', '.join(allowed)}"
+    elif allowed is str:
+        parts = value.split(",") if isinstance(value, str) else value if hasattr(value, "__iter__") else [value]
+        return tuple(str(part).strip() for part in parts)
     elif allowed is bool:
         if value in (True, False):
             return bool(value)

@@ -19,7 +19,7 @@ class Targets:
     @classmethod
     def of(cls, y: Array, model: Model, smoothing: float = 0.0) -> "Targets":
         if isinstance(model.task, Classification):
-            count, index = model.output_count, output_numbers(model.task, y)
+            count, index = model.output_count, output_numbers(model.task.labels, y)
             vectors = np.eye(count, dtype=np.float32) * (1 - smoothing) + smoothing / count
         else:
             vectors, index = y.reshape(len(y), -1), np.arange(len(y))
@@ -36,10 +36,10 @@ class Targets:
         return float(np.sum(np.square(self.vectors) @ shares - np.square(self.vectors @ shares)))
 
 
-def output_numbers(task: Classification, y: Array) -> Array:
+def output_numbers(labels: Array, y: Array) -> Array:
     """The output that stands for each label."""
-    order = np.argsort(task.labels)
-    return np.asarray(order[np.searchsorted(task.labels, y, sorter=order)])
+    order = np.argsort(labels)
+    return np.asarray(order[np.searchsorted(labels, y, sorter=order)])
 
 
 def balanced_rows(classes: Array) -> Array:

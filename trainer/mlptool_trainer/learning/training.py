@@ -11,16 +11,18 @@ from mlptool_trainer.data.arrays.in_memory import as_dataset, as_drawings, as_so
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.options import TASKS
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.learning.anomaly import train_anomaly
 from mlptool_trainer.learning.calibration import calibrated
 from mlptool_trainer.learning.cross_validation import CutShort
 from mlptool_trainer.learning.defaults import FEWEST_EPOCHS
 from mlptool_trainer.learning.front_ends.attaching import Featured
 from mlptool_trainer.learning.front_ends.choice import choose_front_end
+from mlptool_trainer.learning.glitches import without_glitches
 from mlptool_trainer.learning.initial_model import with_ranges_of
 from mlptool_trainer.learning.loop import ALL_DONE, INTERRUPTED, Progress, Watcher
+from mlptool_trainer.learning.novelty import with_rejection
 from mlptool_trainer.learning.settings import AUTO, RAW, Settings, choose
 from mlptool_trainer.learning.single_run import train_once
-from mlptool_trainer.learning.strangers import train_anomaly, with_rejection
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
 from mlptool_trainer.model.float_model import Model, load
 from mlptool_trainer.model.task import Anomaly, Regression
@@ -28,7 +30,7 @@ from mlptool_trainer.model.task import Anomaly, Regression
 # A resumed model has these already, and the others belong to one run only.
 FIXED_BY_MODEL = (
     *("hidden", "activation", "output_activation", "alpha", "beta", "bias"),
-    *("init", "scaling", "shared_scale", "features", "frame", "bands"),
+    *("init", "scaling", "shared_scale", "features", "frame", "bands", "level"),
 )
 ONE_RUN = ("epochs", "distill")
 CHOOSING_SHARE = 0.5  # of the time, roughly, where features are chosen
@@ -49,7 +51,8 @@ def train(
 ) -> Model:
     """Trains on all of `x` (raw features, or images as samples x rows x columns) and `y` (labels or values).
 
-    With `features`, such as "auto" or "spectrum", `x` is windows of a signal: samples x readings x channels.
+    `x` is windows of a signal, as samples x readings x channels, if it has over twice as many readings as channels
+    and is not of bytes, or if `features` are given, such as "auto" or "spectrum".
     For sound, samples x readings will do, and `sample_rate` gives the readings per second.
     For "strokes", it is samples x points x 2, or a list of drawings of any lengths.
 
@@ -73,7 +76,7 @@ def train(
     elif earlier is None and (sample_rate is not None or "mel" in Settings(**chosen).features):
         data = as_sound(x, y, regression, sample_rate)
     else:
-        windows = options.get("features") is not None if earlier is None else earlier.sample_format.window > 1
+        windows = earlier.sample_format.window > 1 if earlier else options.get("features") is not None or None
         data = as_dataset(x, y, regression, windows)
     if earlier is not None and earlier.front_end and data.x.shape[1] == earlier.sample_length:
         data = replace(data, sample_format=earlier.sample_format)
@@ -109,19 +112,23 @@ def train_on(
     progress: Progress | None = None,
     stop: Callable[[], bool] | None = None,
     task: str | None = None,
+    say: Callable[[str], None] = Watcher.say,
 ) -> Model:
     """`options` come from `chosen_options`. `stop` is asked after each epoch, and ends training by saying True."""
     if task == Anomaly.name:
         if resume:
             raise MlptoolError("the task cannot change when training resumes; it comes from the model")
-        return train_anomaly(data, options)
-    watcher, settings = Watcher(progress, stop), Settings(**options)
+        return train_anomaly(data, options, say)
+    watcher, settings = Watcher(progress, stop, say), Settings(**options)
     if settings.reject and data.regression:
         raise MlptoolError("reject is for a model of classes")
     if not settings.reject and "false_alarms" in options and not resume:
         raise MlptoolError("false_alarms has a meaning only with reject, or for the task anomaly")
+    if settings.normal:
+        raise MlptoolError("normal has a meaning only for the task anomaly")
+    data = without_glitches(data, say)
     model, table = _resumed(data, options, resume, watcher) if resume else _new(data, options, watcher)
-    return with_rejection(model, table, settings) if settings.reject else model
+    return with_rejection(model, table, settings, say) if settings.reject else model
 
 
 def _resumed(data: Dataset, options: Mapping[str, Any], earlier: Model, watcher: Watcher) -> tuple[Model, Dataset]:

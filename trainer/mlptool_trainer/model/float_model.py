@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlptool_trainer.arrays import Array, row_blocks, samples_of_length
+from mlptool_trainer.arrays import Array, numbers, row_blocks, samples_of_length
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.pen import pen_samples
 from mlptool_trainer.model.contents import ModelContents
@@ -16,6 +16,8 @@ from mlptool_trainer.model.file import read_model, write_model
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.model.task import Classification, Rejecting
 from mlptool_trainer.model.zeros import MEASURED_SAMPLES, ZeroPattern
+
+FLOAT_PEAK = 2.0  # sound in floats ends at 1, but may overshoot once it is resampled
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +73,17 @@ class Model(ModelContents):
 
     def samples(self, x: ArrayLike) -> Array:
         """A caller's raw samples, with each one's numbers along the last axis."""
-        return samples_of_length(pen_samples(x) if self.sample_format.is_drawing else x, self.sample_length)
+        form = self.sample_format
+        if form.is_drawing:
+            return samples_of_length(pen_samples(x), self.sample_length)
+        values = numbers(x, "x")
+        layout = form.image_shape or (form.window, self.sample_length // form.window)
+        if min(layout) > 1 and values.shape[-2:] == layout[::-1] != layout:
+            parts = "rows x columns" if form.image_shape else "readings x channels"
+            raise MlptoolError(f"a sample is {parts}, {layout}, but x has the shape {values.shape}; swap its last axes")
+        if form.is_sound and values.size:
+            _check_loudness(values, max(np.abs(ends).max() for ends in self.raw_range))
+        return samples_of_length(values, self.sample_length)
 
     def network_inputs(self, rows: Array) -> Array:
         """For rows of raw samples: their features, or else the rows themselves."""
@@ -131,6 +143,15 @@ class Model(ModelContents):
             sums = values @ layer.weights + layer.bias
             values = layer.activation(sums)
             yield sums, values
+
+
+def _check_loudness(sound: Array, peak_in_training: float) -> None:
+    """Libraries give sound either as 16-bit whole numbers or as floats within 1."""
+    peak = max(-float(sound.min()), float(sound.max()))
+    if peak <= FLOAT_PEAK < peak_in_training and (sound % 1).any():
+        raise MlptoolError("the model learned sound as 16-bit whole numbers, but x lies within 1; pass x * 32768")
+    if peak_in_training <= FLOAT_PEAK < peak and not (sound % 1).any():
+        raise MlptoolError("the model learned sound as floats within 1, but x is whole numbers; pass x / 32768")
 
 
 def load(path: str | PathLike[str]) -> Model:

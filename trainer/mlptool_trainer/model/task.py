@@ -1,5 +1,6 @@
 """What a model's outputs mean: a choice among classes, or amounts in the user's units."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.model.fault_names import names_fault, names_normal
 
 
 class Task(ABC):
@@ -27,7 +29,7 @@ class Task(ABC):
 
     @abstractmethod
     def scores(self, answers: Array, y: ArrayLike) -> Array:
-        """One for each thing that it predicts, and 1 if every answer is right."""
+        """One for each thing that it predicts: 1 if every answer is right, and NaN if the truth allows no score."""
 
     @abstractmethod
     def format_score(self, score: float) -> str: ...
@@ -36,7 +38,8 @@ class Task(ABC):
     def to_json(self) -> dict[str, Any]: ...
 
     def score(self, outputs: Array, y: ArrayLike) -> float:
-        return float(self.scores(self.answers(outputs), y).mean())
+        mean = mean_score(self.scores(self.answers(outputs), y))
+        return math.nan if mean is None else mean
 
     def describe_score(self, score: float) -> str:
         return f"{self.measure} {self.format_score(score)}"
@@ -63,8 +66,13 @@ class Classification(Task):
         """The right answer for samples with these labels."""
         return np.ravel(y)
 
+    def is_scored(self, y: ArrayLike) -> Array:
+        """Whether the right answer is known."""
+        return np.ones(np.size(y), bool)
+
     def scores(self, answers: Array, y: ArrayLike) -> Array:
-        return np.array([np.mean(answers == self.expected(y))])
+        are_right = (answers == self.expected(y))[self.is_scored(y)]
+        return np.array([are_right.mean() if len(are_right) else math.nan])
 
     def format_score(self, score: float) -> str:
         return f"{score:.2%}"
@@ -103,17 +111,34 @@ class Rejecting(OpenClassification):
         return np.where(np.isin(labels, self.labels), labels, self.last_label)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Anomaly(OpenClassification):
     name = "anomaly"
     first_label, last_label = "normal", "anomaly"
 
+    faults: tuple[str, ...] = ()  # labels of the training data that were not learned
+
     @classmethod
-    def of(cls, seen: Array) -> "Anomaly":
-        return cls(np.array([cls.first_label, cls.last_label]), seen=seen)
+    def of(cls, seen: Array, faults: tuple[str, ...] = ()) -> "Anomaly":
+        return cls(np.array([cls.first_label, cls.last_label]), seen=seen, faults=faults)
 
     def expected(self, y: ArrayLike) -> Array:
-        is_normal = np.isin(np.ravel(y).astype(str), np.append(self.seen.astype(str), self.first_label))
-        return np.where(is_normal, self.first_label, self.last_label)
+        """A label that is neither known as normal nor as a fault stays as it is."""
+        labels, places = np.unique(np.ravel(y).astype(str), return_inverse=True)
+        return np.array([self._meaning(label) for label in labels.tolist()], str)[places]
+
+    def is_scored(self, y: ArrayLike) -> Array:
+        return np.isin(self.expected(y), self.labels)
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | ({"fault_labels": list(self.faults)} if self.faults else {})
+
+    def _meaning(self, label: str) -> str:
+        if label in self.seen.astype(str):
+            return self.first_label
+        if label in self.faults or names_fault(label):
+            return self.last_label
+        return self.first_label if names_normal(label) else label
 
 
 @dataclass(frozen=True)
@@ -131,8 +156,7 @@ class Regression(Task):
         """Each output's R squared. It is below 0 if always answering the mean would have done better."""
         outputs = answers.reshape(len(answers), -1)
         targets = np.asarray(y, np.float64).reshape(outputs.shape)
-        # A constant target has no variance to explain, so its errors are set against its size.
-        variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.maximum(targets[0] ** 2, 1.0))
+        variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), math.nan)
         return np.asarray(1 - np.mean((outputs - targets) ** 2, axis=0) / variance)
 
     def format_score(self, score: float) -> str:
@@ -142,10 +166,16 @@ class Regression(Task):
         return {"task": self.name, "labels": None}
 
 
+def mean_score(scores: Array) -> float | None:
+    """Of those that are defined."""
+    defined = scores[~np.isnan(scores)]
+    return float(defined.mean()) if len(defined) else None
+
+
 def task_from_json(fields: Mapping[str, Any]) -> Task:
     match fields["task"]:
         case Anomaly.name:
-            return Anomaly.of(np.array(fields["seen_labels"]))
+            return Anomaly.of(np.array(fields["seen_labels"]), tuple(map(str, fields.get("fault_labels", ()))))
         case Classification.name if "seen_labels" in fields:
             return Rejecting.of(Classification(np.array(fields["seen_labels"]), bool(fields["softmax"])))
         case Classification.name:

@@ -41,8 +41,8 @@ class LessonPlan:
 def lessons_from(path: Path, fixed: FixedModel) -> LessonPlan:
     classroom, data = Classroom(fixed), read_lessons(path, fixed.model)
     labels, notes, now_normal = data.y.astype(str), data.notes, np.empty(0, str)
-    if isinstance(fixed.task, Anomaly):  # whatever their files are called, they show how things should be here
-        now_normal = np.setdiff1d(labels, [Anomaly.last_label])
+    if isinstance(fixed.task, Anomaly):  # all but faults show how things should be here
+        now_normal = np.unique(labels[fixed.task.expected(labels) != Anomaly.last_label])
         labels = np.where(np.isin(labels, now_normal), Anomaly.first_label, labels)
     can_be_learned = np.isin(labels, classroom.lessons.labels)
     if not can_be_learned.any():

@@ -16,16 +16,19 @@ from mlptool_trainer.features.pen import pen_samples
 from mlptool_trainer.model.sample_format import SampleFormat, usual_step
 
 FEW_CLASSES = 32
+LONGEST_SIDE = 2  # of a picture, in its shorter sides
 
 
-def as_dataset(x: ArrayLike, y: ArrayLike, regression: bool | None = None, windows: bool = False) -> Dataset:
-    """`x` is samples x features, or samples x rows x columns: images, or else `windows` of readings."""
+def as_dataset(x: ArrayLike, y: ArrayLike, regression: bool | None = None, windows: bool | None = False) -> Dataset:
+    """`x` is samples x features, or samples x rows x columns: images, or else `windows` of readings.
+
+    If `windows` is None, the shape says which."""
     features = numbers(x, "x")
     if not 1 <= features.ndim <= 3 or not features.size:
         raise MlptoolError(f"x must have one row of features or one image per sample, not the shape {features.shape}")
     form = SampleFormat()
     if features.ndim == 3:
-        height = features.shape[1]
+        height, windows = features.shape[1], _are_windows(features) if windows is None else windows
         form = SampleFormat(window=height, step=usual_step(height)) if windows else format_of(features)
     targets = _targets(y)
     if targets.ndim not in (1, 2) or len(targets) != len(features) or not targets.size:
@@ -58,6 +61,17 @@ def as_drawings(x: ArrayLike, y: ArrayLike, regression: bool | None) -> Dataset:
     """`x` is samples x points x 2, or a list of drawings of any lengths."""
     data = as_dataset(np.atleast_2d(pen_samples(x)), y, regression)
     return replace(data, sample_format=SampleFormat().of_drawings())
+
+
+def _are_windows(x: Array) -> bool:
+    """A picture is of bytes, or has sides of about one length."""
+    _, rows, columns = x.shape
+    if x.dtype != np.uint8 and columns > LONGEST_SIDE * rows > LONGEST_SIDE:
+        raise MlptoolError(
+            f"x has the shape {x.shape}. Signals go in as samples x readings x channels, so pass "
+            "x.transpose(0, 2, 1), or else features='auto' if it is so already; pictures of this shape go in as uint8"
+        )
+    return x.dtype != np.uint8 and rows > LONGEST_SIDE * columns
 
 
 def _targets(y: ArrayLike) -> Array:

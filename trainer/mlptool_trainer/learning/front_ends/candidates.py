@@ -53,7 +53,11 @@ def candidates(data: Dataset, settings: Settings) -> list[Candidate]:
     if data.sample_format.window == 1 and wanted != [RAW]:
         raise MlptoolError("features need windows: --window N, or in Python an x of samples x readings x channels")
     forms = {name: KINDS[name].forms(data, settings) for name in {name for names in wanted for name in names}}
-    return [Candidate(names, branches) for names in wanted for branches in product(*(forms[name] for name in names))]
+    found = [Candidate(names, branches) for names in wanted for branches in product(*(forms[name] for name in names))]
+    if suitable := [each for each in found if settings.level in (None, each.shows_level)]:
+        return suitable
+    how_often = "never" if settings.level else "always"
+    raise MlptoolError(f"the features {','.join(found[0].names)} {how_often} show the level")
 
 
 def _automatic(data: Dataset, settings: Settings) -> list[tuple[str, ...]]:

@@ -1,7 +1,8 @@
-"""What a microphone gives when nothing is heard, and a screen when nothing is drawn.
+"""Clusters that a model must stay away from: silence, a blank page, and pictures that the user marked as anomalies.
 
-Both lie in the middle of the classes, near enough to every one of them, so they get a cluster to stay away from."""
+Silence and a blank page lie in the middle of the classes, near enough to every one of them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.features.front_end import FrontEnd
 from mlptool_trainer.model.clusters import Clusters, distances
 from mlptool_trainer.model.sample_format import SampleFormat
+from mlptool_trainer.wording import counted
 
 HISSES = 300
 STEEPEST_SLOPE = 1.0  # of a hiss's amplitude over frequency, above its corner: from white to brown
@@ -18,6 +20,7 @@ FAINTEST = 1e-4  # of the loudest reading in training; the loudest hiss is as lo
 SHARE_INSIDE = 0.002  # of a class's training samples
 ROOM = 4  # times the usual distance of silence from its own centre
 LEAST_ROOM = 0.05  # of the threshold; if they lie nearer to silence than this, silence is one of the classes
+MOST_EXAMPLES = 16  # each adds a cluster to the board's work
 
 
 def silent_inputs(form: SampleFormat, front_end: FrontEnd | None, inputs: int, seed: int) -> Array | None:
@@ -56,3 +59,27 @@ def with_silence(clusters: Clusters, silent: Array, taken_for: Array, x: Array, 
         spreads=np.hstack([clusters.spreads, spreads]),
         avoided=1,
     )
+
+
+def avoiding(clusters: Clusters, examples: Array, normal: Array, say: Callable[[str], None]) -> Clusters:
+    """An example that would pass as normal gets a cluster, which reaches half way to the nearest normal sample."""
+    spread = clusters.spreads[0, 0]
+
+    def missed() -> Array:
+        return np.flatnonzero(clusters.outputs(examples, np.zeros((len(examples), 1)))[:, -1] <= 0)
+
+    for _ in range(MOST_EXAMPLES):
+        if not len(rows := missed()):
+            return clusters
+        centre = examples[rows[-1]].astype(np.float64)
+        room = min(distances(normal[block], centre[None], spread[None]).min() for block in row_blocks(*normal.shape))
+        share = max(room / 2 / clusters.threshold, LEAST_ROOM)
+        clusters = replace(
+            clusters,
+            centres=np.hstack([clusters.centres, [[centre]]]),
+            spreads=np.hstack([clusters.spreads, [[spread * np.sqrt(share)]]]),
+            avoided=clusters.avoided + 1,
+        )
+    if len(rows := missed()):
+        say(f"{counted(len(rows), 'example')} of faults still pass as normal. With so many, train a classifier.")
+    return clusters
