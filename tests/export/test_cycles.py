@@ -9,7 +9,7 @@ from plain_peer import plain_loop
 import mlptool
 from mlptool.emulation.cycle_model import CycleClock
 from mlptool.emulation.measure import measure
-from mlptool_export.cores.plan import estimate_cycles
+from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.emit.c_source import c_files, write_sources
 from support.random_models import EMULATED, random_model
 from support.recorded_figures import check_against_record
@@ -39,7 +39,7 @@ def test_no_more_cycles_or_bytes_than_recorded(name, core, tmp_path):
     fast, small = (run("ours", c_files(fixed, "model"), flag) for flag in ("-O2", "-Os"))
     check_against_record(RECORD, f"{name} {core}", fast)
     assert small.cycles.mean() <= 1.15 * fast.cycles.mean()
-    assert estimate_cycles(fixed, core) == pytest.approx(fast.cycles.mean(), rel=0.3)
+    assert cycles_on_chip(fixed, core) == pytest.approx(fast.cycles.mean(), rel=0.3)
     if form != "q4":
         assert fast.cycles.mean() < run("plain", plain_loop(fixed), "-O3").cycles.mean()
 

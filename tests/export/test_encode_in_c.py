@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import mlptool
 from mlptool_export.emit import c_text
-from mlptool_export.emit.c_runtime import runtime_files
+from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_trainer.features.encoding import Encoding
 from support.avr_programs import ARDUINO_FLAGS, run_on_mega
@@ -32,7 +32,7 @@ RANGES = [(0, 1), (0, 255), (-128, 127), (-4096, 4095), (-32768, 32767)]
 
 @pytest.fixture(scope="module", params=BUILDS, ids=" ".join)
 def encode(request, tmp_path_factory):
-    folder = write_sources(tmp_path_factory.mktemp("encode"), {**runtime_files(), "encode.c": WRAPPER})
+    folder = write_sources(tmp_path_factory.mktemp("encode"), {"encode.c": amalgamate(WRAPPER)})
     subprocess.run([*request.param, "-shared", "-fPIC", "encode.c", "-o", "encode.so"], cwd=folder, check=True)
     function = ctypes.CDLL(folder / "encode.so").encode
     function.argtypes = [ctypes.c_float] * 3 + [ctypes.c_int32] * 2

@@ -20,9 +20,8 @@ from mlptool_trainer.features.composition import FramedStage, frame_count
 from mlptool_trainer.features.stages.average import AverageStage
 from mlptool_trainer.features.stages.raw import RawStage
 from mlptool_trainer.model.sample_format import SampleFormat
-from support import feature_models
+from support import feature_models, streams
 from support.feature_models import feature_model, hard_signals, signals
-from support.micropython_runs import on_unix
 from support.random_models import EMULATED, expected_replies, random_model
 
 
@@ -52,24 +51,6 @@ MODELS = {
     "no features": lambda: raw_windows(9, 2, 4, "real"),
     "bytes with gaps": lambda: raw_windows(8, 2, 11, "pixels"),
 }
-LISTEN = """
-#include <stdio.h>
-#include <stdlib.h>
-#include "model.h"
-int main(void) {
-    model_stream_t *stream = malloc(sizeof *stream);
-    model_input_t reading[MODEL_CHANNELS];
-    int16_t reply[MODEL_OUTPUTS + 2];
-    model_start(stream);
-    for (int16_t count = 1; fread(reading, sizeof reading, 1, stdin); count++) {
-        reply[MODEL_OUTPUTS] = (int16_t)model_push(stream, reading, reply);
-        reply[MODEL_OUTPUTS + 1] = count;
-        if (reply[MODEL_OUTPUTS] >= 0) fwrite(reply, sizeof reply, 1, stdout);
-    }
-    free(stream);
-    return sizeof *stream > %d;
-}
-"""
 
 
 @pytest.fixture(params=MODELS)
@@ -116,32 +97,13 @@ def test_a_window_at_an_odd_address(name, tmp_path):
 
 def test_a_stream_answers_at_every_step_as_predict_does(fixed, tmp_path):
     readings, answers = signal_and_answers(fixed)
-    output = feature_models.run_under_sanitizers(fixed, tmp_path, LISTEN % fixed.stream.state_bytes, readings.tobytes())
-    np.testing.assert_array_equal(np.frombuffer(output, "<i2").reshape(answers.shape), answers)
+    np.testing.assert_array_equal(streams.expected_answers(fixed, readings), answers)
+    streams.check_stream_under_sanitizers(fixed, readings, tmp_path)
 
 
 def test_micropython_takes_windows_and_streams_without_allocating(fixed, tmp_path):
     feature_models.check_in_micropython(fixed, samples_for(fixed), tmp_path / "windows")
-    readings, answers = signal_and_answers(fixed)
-    mlptool.export(fixed, tmp_path, target="micropython", core="portable")
-    script = f"""
-import micropython, model
-def push(stream, reading):
-    micropython.heap_lock()
-    best = stream.push(reading)
-    micropython.heap_unlock()
-    return best
-stream, answers = model.start(), []
-for count, reading in enumerate({readings.tolist()}):
-    best = push(stream, reading)
-    if best >= 0:
-        answers.append(list(model.scores) + [best, count + 1])
-        model.predict([1] * len(model.input))  # which must not disturb the stream
-print(answers)
-"""
-    for path in "viper", "plain":
-        assert on_unix(tmp_path, script) == answers.tolist()
-        (tmp_path / f"mlp_{path}.py").unlink()
+    streams.check_stream_in_micropython(fixed, signal_and_answers(fixed)[0], tmp_path)
 
 
 def test_a_thumb_image_streams(tmp_path):
@@ -173,7 +135,7 @@ def test_features_are_saved_whole_and_the_float_model_sees_the_same_integers(tmp
     fixed.model.save(tmp_path / "model.npz")
     model, x = mlptool.load(tmp_path / "model.npz"), signals(30, 20, 2)
     assert model.is_same_as(fixed.model) and np.array_equal(model.outputs(x), fixed.model.outputs(x))
-    assert np.array_equal(model.network_inputs(x), fixed.trace(x)[0])
+    assert np.array_equal(model.network_inputs(x), fixed.program.run(x)[fixed.program.handed_on[0]])
     mlptool.export(mlptool.quantize(model), tmp_path / "build")
     assert load_export(tmp_path / "build").fixed.fingerprint == fixed.fingerprint
     comparison = compare(fixed, x, None)

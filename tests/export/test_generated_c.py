@@ -2,12 +2,16 @@
 
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import mlptool
+from mlptool_export.emit.c_source import c_files
 from mlptool_trainer.model.task import Classification
+from support.feature_models import check_on_core, hard_signals
+from support.knowing import blobs
 from support.random_models import any_model, expected_replies, hard_inputs, random_model
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -122,9 +126,19 @@ int main() {{
     assert {line.split()[-2] for line in symbols.splitlines()} <= set("TtRr")  # no library call, no variable
 
 
-def test_a_runtime_of_another_version_does_not_compile(tmp_path):
-    mlptool.export(mlptool.quantize(random_model([3, 2])[0]), tmp_path)
-    core = tmp_path / "mlp_core.h"
-    core.write_text(core.read_text().replace("#define MLP_RUNTIME_VERSION ", "#define MLP_RUNTIME_VERSION 9"))
-    done = subprocess.run(["gcc", "-fsyntax-only", tmp_path / "model.c"], capture_output=True, text=True, check=False)
-    assert "another version of mlptool" in done.stderr
+def test_an_export_holds_only_what_its_model_uses():
+    x, y = blobs()
+    network = c_files(mlptool.quantize(random_model([64, 32, 10])[0]), "model")
+    anomalies = c_files(mlptool.quantize(mlptool.train(x[y == 0], task="anomaly")), "model")
+    assert set(network) == set(anomalies) == {"model.h", "model.c", "model_weights.h", "model_kernels.S"}
+    for files, stages in (network, {"dense"}), (anomalies, {"distance"}):
+        text = "".join(files.values())
+        assert {
+            kind for kind in (*stages, "dense", "distance", "fft", "strokes") if f"MLP_{kind.upper()}_H" in text
+        } == stages
+        assert files["model.c"].count("int model_predict(") == 1
+
+
+def test_statistics_of_two_channels_beside_a_spectrum_compile_without_a_warning(tmp_path):
+    fixed = mlptool.quantize(mlptool.load(Path(__file__).parents[1] / "training" / "version-2-features.npz"))
+    check_on_core(fixed, hard_signals(fixed.stream.window, fixed.stream.channels)[-1:], "m0plus", tmp_path)

@@ -13,7 +13,7 @@ from mlptool.emulation.measure import measure
 from mlptool_export.cores import CORES, PORTABLE
 from mlptool_export.cores.kernel import InputMethod, LayerJob
 from mlptool_export.cores.plan import plan
-from mlptool_export.emit.c_runtime import runtime_files
+from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.toolchain.elf import read_image
 from mlptool_export.toolchain.tools import compile_c
@@ -107,7 +107,7 @@ def assemble(core_name, compiler, folder, **changes):
     arguments = {"method": kernel.method.value, "bits": 16, "inputs": 9, "outputs": 30, "tile": kernel.tile}
     arguments |= {"byte_inputs": 0, "signed_inputs": 1, "short_sums": 0, **changes}
     line = ", ".join(f"{key}={value}" for key, value in arguments.items())
-    write_sources(folder, {**runtime_files(), "k.S": f'#include "mlp_kernels.h"\nmlp_kernel k, {line}\n'})
+    write_sources(folder, {"k.S": amalgamate(f'#include "mlp_kernels.h"\nmlp_kernel k, {line}\n', [CORES[core_name]])})
     compiler(core_name, [folder / "k.S"], folder / "k.o", ["-c", *["-mmcu=atmega328p"] * (core_name == "avr")])
 
 
@@ -130,7 +130,7 @@ def test_the_listing_in_the_manual_is_what_the_macros_give(tmp_path):
     call, listing = re.findall(r"^```asm\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     code = []
     for text in (f'#include "mlp_kernels.h"\n{call}', f".syntax unified\n.thumb\n{listing}"):
-        write_sources(tmp_path, {**runtime_files(), "k.S": text})
+        write_sources(tmp_path, {"k.S": amalgamate(text, [CORES["m0plus"]])})
         gcc("m0plus", [tmp_path / "k.S"], tmp_path / "k.elf", ["-Wl,-e,0"])
         code.append(read_image(tmp_path / "k.elf").contents)
     assert code[0] == code[1] != b""

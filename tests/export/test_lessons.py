@@ -148,7 +148,7 @@ def test_an_anomaly_model_learns_its_site_and_still_knows_anomalies():
 
 def test_without_learn_the_model_has_nothing_of_it():
     files = c_files(mlptool.quantize(trained("rejecting")[0]), "model")
-    assert not any(word in files[name] for name in ("model.c", "model.h") for word in ("lessons", "_look"))
+    assert not any(word in files[name] for name in ("model.c", "model.h") for word in ("lessons", "model_look"))
 
 
 def test_what_cannot_be_learned_is_refused():

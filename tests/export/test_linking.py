@@ -10,12 +10,11 @@ from debian_gcc import gcc
 import mlptool
 from mlptool.emulation.measure import link, measure
 from mlptool_export.cores import PORTABLE
-from mlptool_export.emit import c_runtime, c_text
+from mlptool_export.emit import c_text
 from mlptool_export.emit.c_source import c_files, write_sources
-from mlptool_export.toolchain.tools import compile_c
 from support.avr_programs import ARDUINO_FLAGS, build_for_mega, run_on_mega
 from support.random_models import EMULATED, expected_replies, hard_inputs, random_model
-from support.toy_stage import add_toy_header
+from support.toy_stage import add_toy_files
 
 
 def network(sizes=(40, 24, 10), kind="pixels", hidden="relu", seed=0):
@@ -51,13 +50,14 @@ def test_the_same_integers_under_another_plan_do_not_link(tmp_path):
         link("m4", tmp_path, tmp_path / "x.elf")
 
 
-@pytest.mark.parametrize("stale", ["model.c", "model_kernels.S"])
-def test_a_changed_runtime_refuses_older_models(stale, tmp_path, monkeypatch):
+@pytest.mark.parametrize("stale", ["model.h", "model.c", "model_weights.h", "model_kernels.S"])
+def test_a_file_of_the_same_model_from_another_runtime_does_not_build(stale, tmp_path, monkeypatch):
     older = c_files(network()[0], "model")
-    add_toy_header(monkeypatch, tmp_path / "runtime")
-    folder = write_sources(tmp_path / "build", older | c_runtime.runtime_files())
-    with pytest.raises(mlptool.MlptoolError, match="another version of mlptool"):
-        compile_c("m4", [folder / stale], folder / "x.o", ["-c"])
+    add_toy_files(monkeypatch, tmp_path / "runtime")
+    folder = write_sources(tmp_path / "build", c_files(network()[0], "model"))
+    link("m4", folder, folder / "x.elf")
+    with pytest.raises(mlptool.MlptoolError):
+        link("m4", write_sources(folder, {stale: older[stale]}), folder / "x.elf")
 
 
 @pytest.mark.parametrize("core", [*EMULATED, PORTABLE.name])
@@ -65,7 +65,6 @@ def test_an_export_for_one_core(core, tmp_path):
     fixed, x = network()
     inputs, files = hard_inputs(fixed, x), c_files(fixed, "model", core)
     assert sum(map(len, files.values())) < sum(map(len, c_files(fixed, "model").values()))
-    assert "#elif" not in files["model.c"]
     write_sources(tmp_path, files)
     for chip in EMULATED:
         if core in (chip, PORTABLE.name):

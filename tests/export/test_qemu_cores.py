@@ -12,7 +12,7 @@ from mlptool.emulation.cost import cost
 from mlptool.emulation.measure import measure
 from mlptool_export.cores import CORES
 from mlptool_export.cores.footprint import footprint
-from mlptool_export.emit.c_runtime import runtime_files
+from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.toolchain.tools import compile_c
 from mlptool_trainer.features.stages.spectrum import SpectrumStage
@@ -78,13 +78,12 @@ ESP8266 = ("-D__XTENSA__", "-D__XTENSA_EL__", "-D__XTENSA_CALL0_ABI__")
     ],
 )
 def test_the_toolchains_own_macros_choose_the_xtensa_kernel(macros, header, core, tmp_path):
-    write_sources(tmp_path, runtime_files())
     if header is not None:
         features = f"#define XCHAL_HAVE_MAC16 {header}\n#define XCHAL_HAVE_LOOPS {header}\n"
         write_sources(tmp_path / "xtensa" / "config", {"core-isa.h": features})
     source = f'#include "mlp_core.h"\n#if MLP_CORE != {CORES[core].macro}\n#error another core\n#endif\n'
     command = ["gcc", "-E", "-Wundef", "-Werror", *macros, "-I", tmp_path, "-"]
-    subprocess.run(command, input=source.encode(), stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, input=amalgamate(source).encode(), stdout=subprocess.DEVNULL, check=True)
 
 
 def test_gnu_as_takes_the_xtensa_kernel(tmp_path):

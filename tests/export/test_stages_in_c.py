@@ -11,17 +11,17 @@ from mlptool.emulation.cost import cost
 from mlptool.emulation.measure import measure
 from mlptool_export.cores import PORTABLE
 from mlptool_export.cores.footprint import footprint
-from mlptool_export.cores.plan import estimate_cycles
+from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.toolchain.tools import compile_c
 from mlptool_trainer.features.encoding import Encoding
 from support.random_models import EMULATED, expected_replies, random_model
-from support.toy_stage import add_toy_header, toy_stage, with_toy_stages
+from support.toy_stage import add_toy_files, toy_stage, with_toy_stages
 
 
 @pytest.fixture(autouse=True)
 def toy_runtime(monkeypatch, tmp_path):
-    add_toy_header(monkeypatch, tmp_path / "runtime")
+    add_toy_files(monkeypatch, tmp_path / "runtime")
 
 
 def staged(places):
@@ -50,10 +50,10 @@ def test_it_is_exact_and_within_the_estimates(core, places, tmp_path):
     np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))
     flash, ram = footprint(fixed, core)
     assert result.flash_bytes <= flash and result.ram_bytes <= ram
-    assert 0.4 < estimate_cycles(fixed, core) / result.cycles.mean() < 2.5
+    assert 0.4 < cycles_on_chip(fixed, core) / result.cycles.mean() < 2.5
 
 
 def test_bench_takes_it():
     fixed, inputs = staged("window")
     result = cost(fixed, "m0plus", inputs)
-    assert estimate_cycles(fixed, "m0plus") / 2 < result.mean_cycles < result.worst_cycles
+    assert cycles_on_chip(fixed, "m0plus") / 2 < result.mean_cycles < result.worst_cycles

@@ -1,5 +1,6 @@
 """Less work for the same scores: what is removed, the order of the neurons, and how the weights lie in flash."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -53,7 +54,7 @@ def test_no_score_changes_whatever_is_idle(seed):
         layer.weights[random.random(layer.inputs) < random.choice([0, 0.3, 0.8, 1])] = 0
         layer.weights[:, random.random(layer.outputs) < 0.2] = 0
     fixed = mlptool.quantize(model.measured_on(x), FORMATS[seed % 3])
-    inputs, lean = hard_inputs(fixed, x), streamline(fixed.stages)
+    inputs, lean = hard_inputs(fixed, x), streamline(fixed.program.operations)
     values = (
         inputs[:, lean.first_input :][:, : lean.stages[0].inputs] if lean.picked is None else inputs[:, lean.picked]
     )
@@ -73,10 +74,12 @@ def test_only_what_can_be_proved_idle_is_removed():
     second.weights[3, :5] = 0  # and only it reads this one
     first.weights[:5] = first.weights[18:] = 0
     fixed = mlptool.quantize(model.measured_on(x))
-    assert not fixed.trace(x)[0][:, 2].any()
-    lean = streamline(fixed.stages)
+    assert not fixed.layers[0].run(x)[:, 2].any()
+    lean = streamline(fixed.program.operations)
     assert (sizes(lean.stages), lean.first_input) == ([14, 5, 5, 3], 4)
     assert sizes(fixed.stages) == [20, 8, 6, 3]
+    said = re.findall(r"left out.*: (.*)", c_files(fixed, "model")["model.c"].partition("*/")[0])
+    assert said == ["0-3, 18-19", "0-1, 3", "5"]
 
 
 @pytest.mark.parametrize(("core", "kind"), [("m0plus", "real"), ("m4", "light"), ("avr", "counts")])

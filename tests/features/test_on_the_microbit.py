@@ -56,7 +56,7 @@ def test_a_stream_on_the_thumb_path(tmp_path):
         board.run(f"f = open('model.m0plus', 'rb'); _ = f.read({HEADER_BYTES}), f.readinto(code)")
         board.run("scores = array('h', range(3)); state = init(code, scores)")
         board.run("path, input, CHANNELS, STEP, INPUT_RANGE = 'thumb', 0, 1, 4, (-32768, 32767)")
-        numbers = shape.kept, shape.hop, shape.first_hop, shape.hops_in_window, shape.state_bytes
+        numbers = shape.kept_readings, shape.hop, shape.first_hop, shape.hops_in_window, shape.state_bytes
         board.run(f"s = Stream(globals(), *{numbers})")
         board.run("def f(x):\n m.heap_lock(); best = s.push(x); m.heap_unlock(); print(list(scores) + [best])")
         replies = [board.run(f"f([{value}])") for value in readings]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from debian_gcc import gcc
 
-from mlptool_export.cores.plan import estimate_cycles
+from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.toolchain.tools import compile_c
 from mlptool_trainer.features.stages.spectrum import SpectrumStage
 from support.feature_models import check_on_core, feature_model, signals
@@ -21,6 +21,6 @@ def test_no_more_cycles_or_bytes_than_recorded(core, tmp_path):
     fixed, inputs = feature_model([STAGE], window=256, channels=1, hidden=(), outputs=2), signals(2, 256, 1)
     fast = check_on_core(fixed, inputs, core, tmp_path)
     check_against_record(RECORD, core, fast)
-    assert estimate_cycles(fixed, core) == pytest.approx(fast.cycles.mean(), rel=0.3)
+    assert cycles_on_chip(fixed, core) == pytest.approx(fast.cycles.mean(), rel=0.3)
     for compiler, flag in (gcc, "-Os"), (compile_c, "-O2"):
         assert check_on_core(fixed, inputs, core, tmp_path, [flag], compiler).cycles.mean() <= 1.15 * fast.cycles.mean()

@@ -144,7 +144,14 @@ def test_signals_are_shown_with_their_stages_and_their_scores(browser, hums, mlp
     fixed = mlptool.quantize(mlptool.load(hums / "model.npz"))
     assert browser.one(".strip").get_property("naturalWidth") == fixed.model.sizes[0]
 
-    assert browser.texts("#stages tbody th") == ["statistics", "spectrum", "standardise", *last_stages, "in all"]
+    assert browser.texts("#stages tbody th") == [
+        "statistics",
+        "spectrum",
+        "average",
+        "standardise",
+        *last_stages,
+        "in all",
+    ]
     *stages, total = (float(text.removesuffix(" \u00b5s")) for text in browser.texts("#stages td[data-title=pico]"))
     assert sum(stages) == pytest.approx(total, abs=3)
 

@@ -1,4 +1,5 @@
-"""Cycles and bytes are exact counts, so a regression fails. `MLPTOOL_RECORD=1 pytest -n0` records new figures."""
+"""Cycles and bytes are exact counts, so a regression fails. So does a gain that is not recorded, behind which a later
+regression could hide. `MLPTOOL_RECORD=1 pytest -n0` records new figures."""
 
 import json
 import os
@@ -14,3 +15,4 @@ def check_against_record(path, name, result):
         path.write_text("{\n" + ",\n".join(f' "{key}": {json.dumps(value)}' for key, value in record.items()) + "\n}\n")
     for what, recorded in record[name].items():
         assert figures[what] <= recorded * OTHER_GCC, what
+    assert figures["cycles"] >= record[name]["cycles"] / OTHER_GCC, "it has become faster: record the new figures"

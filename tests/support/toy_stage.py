@@ -1,4 +1,4 @@
-"""A stage of a kind that mlptool does not know, to show that one module and one header are enough."""
+"""Stages that mlptool does not know, to show that a class, a header and a MicroPython module are enough."""
 
 import shutil
 from dataclasses import dataclass, replace
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mlptool_export.emit import c_runtime
+from mlptool_export.emit import c_runtime, micropython
 from mlptool_export.program.dense import DenseStage
-from mlptool_trainer.features.stage import INT16_RANGE, Stage
+from mlptool_trainer.features.stage import INT16_RANGE, Stage, StatefulStage
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,6 @@ class ToyStage(Stage):
     shift: int
     low: int
     high: int
-
-    input_range = INT16_RANGE
 
     @property
     def inputs(self):
@@ -52,6 +50,23 @@ class ToyStage(Stage):
         return np.clip(levels, self.low, self.high).astype(np.int16)
 
 
+@dataclass(frozen=True, eq=False)
+class PeakStage(StatefulStage):
+    """Holds the peak of each input, and lets it fade."""
+
+    kind = "peak"
+    output_range = INT16_RANGE
+
+    count: int
+    decay_bits: int
+
+    inputs = outputs = state_words = operations = branching = property(lambda self: self.count)
+
+    def step(self, values, state):
+        state[:] = np.maximum(values, state - (state >> self.decay_bits))
+        return state.astype(np.int16)
+
+
 def toy_stage(inputs, outputs, low=INT16_RANGE[0], high=INT16_RANGE[1]):
     sources = np.random.default_rng(inputs).integers(0, inputs, outputs).astype(np.int16)
     return ToyStage(inputs, outputs, sources, inputs.bit_length() + 2, low, high)
@@ -70,8 +85,9 @@ def with_toy_stages(fixed, places):
     return replace(fixed, stages=tuple(stages[:-1]))
 
 
-def add_toy_header(monkeypatch, folder):
-    """Makes exports use a copy of the runtime, in `folder`, that has mlp_toy.h."""
-    shutil.copytree(c_runtime.RUNTIME, folder)
-    shutil.copy(Path(__file__).with_name("mlp_toy.h"), folder)
-    monkeypatch.setattr(c_runtime, "RUNTIME", folder)
+def add_toy_files(monkeypatch, folder):
+    """Makes exports use copies of the runtimes, in `folder`, that have the files of these stages."""
+    for module, suffix in (c_runtime, "h"), (micropython, "py"):
+        monkeypatch.setattr(module, "RUNTIME", shutil.copytree(module.RUNTIME, folder / suffix))
+        for path in Path(__file__).parent.glob(f"mlp_*.{suffix}"):
+            shutil.copy(path, module.RUNTIME)

@@ -1,7 +1,7 @@
 """The same network as a plain C loop, behind the model.h that `measure` calls."""
 
 from mlptool_export.emit import c_text
-from mlptool_export.emit.c_runtime import runtime_files
+from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_export.program.fixed_model import FixedModel
 
 HEADER = """#include <stdint.h>
@@ -71,4 +71,4 @@ def plain_loop(fixed: FixedModel) -> dict[str, str]:
         layers="\n".join(layers),
         count=len(fixed.layers),
     )
-    return {"model.h": header(fixed, f"{fixed.input_dtype.name}_t"), "model.c": source, **runtime_files()}
+    return {"model.h": header(fixed, f"{fixed.input_dtype.name}_t"), "model.c": amalgamate(source)}

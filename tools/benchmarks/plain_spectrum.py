@@ -3,7 +3,7 @@
 from plain_peer import HEADER
 
 from mlptool_export.emit import c_text
-from mlptool_export.emit.c_runtime import runtime_files
+from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_trainer.features.stages.spectrum import HANN_LOSS, HANN_TOP, SpectrumStage
 
 # A real FFT in place, with tables for the window, the order and the twiddles, and every size a constant.
@@ -93,6 +93,5 @@ def plain_spectrum(stage: SpectrumStage) -> dict[str, str]:
     ]
     return {
         "model.h": HEADER.format(inputs=stage.inputs, outputs=stage.outputs, input_type="int16_t"),
-        "model.c": "\n".join(lines) + PLAIN,
-        **runtime_files(),
+        "model.c": amalgamate("\n".join(lines) + PLAIN),
     }

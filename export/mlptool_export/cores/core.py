@@ -63,6 +63,7 @@ class Core:
     prices: SharedPrices
     allowances: Allowances
     preamble: str = ""  # lines of mlp_core.h that come before the conditions
+    shared_kernel_files: tuple[str, ...] = ()  # of the runtime, which come before its own
     unaided: Unaided | None = None  # only where one toolchain serves several cores
     compiler: tuple[str, ...] = ()  # the tool that mlptool builds with, and its arguments
     gcc: tuple[str, ...] = ()  # Debian's gcc, for tests and benchmarks
@@ -74,12 +75,12 @@ class Core:
     constant_reach: int | None = None  # the most bytes of constants that its loads from flash can reach
 
     @property
-    def macro(self) -> str:
-        return f"MLP_CORE_{self.name.upper()}"
+    def kernel_files(self) -> tuple[str, ...]:
+        return *self.shared_kernel_files, f"mlp_kernel_{self.name}.h"
 
     @property
-    def kernel_file(self) -> str:
-        return f"mlp_kernel_{self.name}.h"
+    def macro(self) -> str:
+        return f"MLP_CORE_{self.name.upper()}"
 
 
 def zig(triple: str, cpu: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ CONDITION = (
     "!defined(__ARM_RWPI)",  # it reserves r9
     "!defined(__ARMCC_VERSION)",
 )
+MAY_BE_CORTEX_M = "(defined(__ARM_ARCH_4T__) || (defined(__arm__) && !defined(__ARM_ARCH_ISA_ARM)))"
 TRIPLE = "thumb-freestanding-eabi"
 GCC = ("arm-none-eabi-gcc", "-mthumb", "-nostartfiles", "-Wl,--no-warn-rwx-segments")
 THUMB2_SLOW = {"ldrd": 3, "strd": 3, "sdiv": 7, "udiv": 7, "tbb": 2, "tbh": 2}
@@ -29,11 +30,9 @@ PREAMBLE = f"""\
 #endif"""
 
 
-def unaided(*architecture: str, needs: tuple[str, ...] = ()) -> Unaided:
+def unaided(*architecture: str, condition: str = "1") -> Unaided:
     """The object claims to be for an M0, or the linker would use the newer instructions in its own stubs."""
-    may_be_cortex_m = "(defined(__ARM_ARCH_4T__) || (defined(__arm__) && !defined(__ARM_ARCH_ISA_ARM)))"
-    claims = (CLAIM_M0, ".eabi_attribute Tag_THUMB_ISA_use, 1")
-    return Unaided(" && ".join([may_be_cortex_m, *needs]), (*architecture, *claims))
+    return Unaided(condition, (*architecture, CLAIM_M0, ".eabi_attribute Tag_THUMB_ISA_use, 1"))
 
 
 @dataclass(frozen=True)

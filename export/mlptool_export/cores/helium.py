@@ -88,7 +88,9 @@ CORE = Core(
     ),
     prices=SharedPrices(entry=3, clamp=3, look_up=9, operation=6, fft_operation=3.5),
     allowances=Allowances(frame=220, spills=64, branch=4),
-    unaided=cortex_m.unaided(".arch armv8.1-m.main", ".arch_extension mve", needs=("__GNUC__ >= 10",)),
+    unaided=cortex_m.unaided(
+        ".arch armv8.1-m.main", ".arch_extension mve", condition="__GNUC__ >= 10 || defined(__ARM_FEATURE_MVE)"
+    ),
     compiler=zig("thumb-freestanding-eabihf", "cortex_m55+mve"),
     gcc=(*cortex_m.GCC, "-mcpu=cortex-m55", "-mfloat-abi=hard"),
     emulator=QemuCpu(

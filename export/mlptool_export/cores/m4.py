@@ -39,7 +39,7 @@ class PairKernel(Kernel):
 
     def use_shares(self, job: LayerJob) -> Array:
         zeros, alone = job.layer.measured_zeros, super().use_shares(job)
-        if zeros is not None and job.layer.has_partners_side_by_side:
+        if zeros is not None and job.layer.has_pairs_in_order:
             return 1 - zeros[:, 1]
         either = 1 - (1 - alone) ** 2
         return np.asarray(np.minimum(PAIRS_PER_PIXEL * alone, either) if job.is_first else either)
@@ -162,6 +162,7 @@ CORE = Core(
     # The waits are an STM32L4's at 80 MHz: four for each line of eight bytes.
     prices=SharedPrices(entry=2, clamp=4, look_up=9, operation=9, fft_operation=4.7, flash_byte=0.5),
     allowances=Allowances(frame=200, spills=48, branch=4),
+    shared_kernel_files=("mlp_thumb2.h",),
     unaided=cortex_m.unaided(".arch armv7e-m"),
     compiler=zig(cortex_m.TRIPLE, "cortex_m4"),
     gcc=(*cortex_m.GCC, "-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),

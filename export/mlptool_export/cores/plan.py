@@ -1,29 +1,25 @@
-"""How a model runs on one core: the cheapest kernel for each layer, and the arrays that its stages share."""
+"""How a program runs on one core: the cheapest kernel for each layer, and the arrays that its operations share."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 from mlptool_export.cores import CORES
 from mlptool_export.cores.core import Core
 from mlptool_export.cores.kernel import ENTRY_BYTES, SHORTEST_LIST, Kernel, LayerJob
 from mlptool_export.cores.packing import Packed
 from mlptool_export.program.dense import DenseStage
-from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.operations import Buffer, Operation, Routine
 from mlptool_export.quantize.streamline import Streamlined, streamline
-from mlptool_trainer.arrays import Array
-from mlptool_trainer.features.composition import FeatureStage
 from mlptool_trainer.features.stage import Stage
 
 SCRATCH_BYTES = 830  # lists shrink to keep the forward pass within 1 kB of stack, where the layers' widths allow it
 FLASH_PER_SCRATCH = 128  # where they do not, lists may take a byte more for so many bytes of parameters
 SHORT_COPY = 128  # inputs; a clamped copy of so many is always allowed
 WORST_CASE_WEIGHT = 0.25  # beside the mean, so that no kernel buys a small gain with a much longer worst case
-CALL_CYCLES, CYCLES_PER_SCORE = 40, 6  # around the stages: the call, and finding the highest score
 ENTRIES_PER_PICK = 2.5  # the time to pick an input, beside the time to list one
-
-# The arrays that stages read and write, by their names in C. The first two are the caller's.
-INPUT, SCORES, HIDDEN, SPARE = "input", "scores", "hidden", "spare"
 
 
 @dataclass(frozen=True)
@@ -39,102 +35,128 @@ class LayerPlan:
     def list_size(self) -> int:
         return self.kernel.list_size(self.job)
 
+    @property
+    def stored_sums(self) -> int:
+        return self.kernel.stored_sums(self.job)
+
 
 @dataclass(frozen=True)
-class PlannedStage:
-    stage: Stage
-    source: str
+class PlannedOperation:
+    operation: Operation
+    stage: Stage  # the operation's, streamlined
+    source: str  # these three name arrays in C
     destination: str
     clamped_copy: str | None  # where its inputs are clamped to first, if its kernel cannot do that
     dense: LayerPlan | None  # None for a stage of another kind
-    cycles: float
+    cycles: float  # of one run
+
+
+@dataclass(frozen=True)
+class RoutinePlan:
+    routine: Routine
+    streamlined: Streamlined
+    operations: tuple[PlannedOperation, ...]
+
+    @property
+    def layers(self) -> list[LayerPlan]:
+        return [planned.dense for planned in self.operations if planned.dense]
+
+    @property
+    def arrays(self) -> dict[str, int]:
+        """The lengths of its own int16 arrays."""
+        uses = [(each.destination, each.operation.at + each.stage.outputs) for each in self.operations]
+        uses += [(each.clamped_copy, each.stage.inputs) for each in self.operations if each.clamped_copy]
+        parameters = {buffer.name for buffer in self.routine.parameters}
+        return {name: size for name, size in sorted(uses) if name not in parameters}  # the longest use comes last
+
+    @property
+    def scratch_words(self) -> int:
+        """Of the stages that are not dense."""
+        return max(planned.stage.scratch_words for planned in self.operations)
+
+    def stack_bytes(self, word_bytes: int) -> int:
+        """Of its arrays. The layers take turns in one scratch space, and the other stages in another."""
+        layers = max((4 * each.stored_sums + 2 * word_bytes * each.list_size for each in self.layers), default=0)
+        return layers + 4 * self.scratch_words + 2 * sum(self.arrays.values()) + self.streamlined.picked_bytes
 
 
 @dataclass(frozen=True)
 class ModelPlan:
     core: Core
-    features: FeatureStage | None  # it is the same on every core, and has its own arrays
-    stages: tuple[PlannedStage, ...]  # those after it
-    distance: DistanceStage | None  # it needs no arrays of its own
-    first_input: int  # these two as in Streamlined
-    picked: Array | None
+    routines: tuple[RoutinePlan, ...]
+
+    @property
+    def operations(self) -> list[PlannedOperation]:
+        """In the program's order."""
+        every = (planned for routine in self.routines for planned in routine.operations)
+        return sorted(every, key=lambda planned: planned.operation.number)
 
     @property
     def layers(self) -> list[LayerPlan]:
-        return [planned.dense for planned in self.stages if planned.dense]
-
-    @property
-    def buffers(self) -> dict[str, int]:
-        """The lengths of the int16 arrays between the stages."""
-        uses = [(planned.destination, planned.stage.outputs) for planned in self.stages]
-        uses += [(planned.clamped_copy, planned.stage.inputs) for planned in self.stages if planned.clamped_copy]
-        longest = {name: max((size for used, size in uses if used == name), default=0) for name in (HIDDEN, SPARE)}
-        return {name: size for name, size in longest.items() if size}
-
-    @property
-    def stack_bytes(self) -> int:
-        """Of its arrays. The stages take turns in one scratch space."""
-        word = self.core.word_bytes
-        scratch = [4 * each.kernel.stored_sums(each.job) + 2 * word * each.list_size for each in self.layers]
-        scratch += [4 * planned.stage.scratch_words for planned in self.stages]
-        picked = 0 if self.picked is None else _input_bytes(self.layers[0].job.layer)
-        return max(scratch, default=0) + 2 * sum(self.buffers.values()) + picked
+        return [planned.dense for planned in self.operations if planned.dense]
 
 
 def plan(fixed: FixedModel, core_name: str) -> ModelPlan:
-    core, stages, source = CORES[core_name], [], INPUT
-    network = streamline(fixed.after_features, keeps_last_inputs=fixed.learning is not None)
-    room, may_copy = _room(network) if network.stages else (0, False)
-    for number, stage in enumerate(network.stages, 1):
-        is_last = number == len(network.stages)
-        if isinstance(stage, DenseStage):
-            stages.append(_plan_layer(stage, core, source, is_last, room, may_copy))
-        else:
-            other_buffer = SPARE if source == HIDDEN else HIDDEN
-            cycles = core.prices.of_stage(stage)
-            stages.append(PlannedStage(stage, source, SCORES if is_last else other_buffer, None, None, cycles))
-        source = stages[-1].destination
-    return ModelPlan(core, fixed.features, tuple(stages), fixed.distance, network.first_input, network.picked)
+    core = CORES[core_name]
+    return ModelPlan(core, tuple(_plan_routine(routine, core) for routine in fixed.program.routines))
 
 
-def estimate_cycles(fixed: FixedModel, core_name: str) -> int:
-    """The mean per inference, roughly and without compiling. `mlptool bench` counts them."""
-    planned, prices = plan(fixed, core_name), CORES[core_name].prices
-    features = sum(prices.of_stage(stage) for stage in (fixed.features, fixed.distance) if stage)
-    picking = 0 if planned.picked is None else len(planned.picked) * ENTRIES_PER_PICK * prices.entry
-    stages = sum(each.cycles for each in planned.stages)
-    return round(features + picking + stages) + CALL_CYCLES + CYCLES_PER_SCORE * fixed.output_count
+def _plan_routine(routine: Routine, core: Core) -> RoutinePlan:
+    lean, planned = streamline(routine.operations), list[PlannedOperation]()
+    room, may_copy = _room(lean)
+    arrays = {buffer: buffer.name for buffer in routine.parameters}
+    for index, (operation, stage) in enumerate(zip(routine.operations, lean.stages, strict=True)):
+        source, destination = operation.source, operation.destination
+        in_use = [each.source for each in routine.operations[index:]]
+        # A dense layer may overwrite inputs that nothing reads after it, so one array serves a whole network.
+        reusable = None if source in routine.parameters or source in in_use[1:] else arrays[source]
+        fills_new = destination not in arrays and operation.stage.outputs == destination.width
+        if destination not in arrays:
+            in_place = fills_new and isinstance(stage, DenseStage)
+            arrays[destination] = reusable if reusable and in_place else _free_array(arrays, in_use)
+        names = arrays[source], arrays[destination]
+        if not isinstance(stage, DenseStage):
+            planned.append(PlannedOperation(operation, stage, *names, None, None, core.prices.of_stage(stage)))
+            continue
+        job = LayerJob(stage, is_first=index == 0, in_place=names[0] == names[1], room=room, may_copy=may_copy)
+        kernel = _cheapest_kernel(job, core)
+        cycles = kernel.cycles(job, core.prices)
+        if index == 0 and lean.picked is not None:
+            cycles += len(lean.picked) * ENTRIES_PER_PICK * core.prices.entry
+        copy = None
+        if kernel.copies_inputs(job):
+            copy = names[1] if fills_new else reusable or _free_array(arrays, in_use)
+        planned.append(PlannedOperation(operation, stage, *names, copy, LayerPlan(job, kernel), cycles))
+    return RoutinePlan(routine, lean, tuple(planned))
 
 
-def _input_bytes(stage: Stage) -> int:
-    return stage.inputs * (1 if isinstance(stage, DenseStage) and stage.byte_inputs else 2)
+def _free_array(arrays: Mapping[Buffer, str], in_use: Iterable[Buffer]) -> str:
+    taken = {arrays.get(buffer) for buffer in in_use}
+    return next(name for number in count(1) if (name := f"hidden{number}") not in taken)
 
 
-def _room(network: Streamlined) -> tuple[int, bool]:
+def _room(lean: Streamlined) -> tuple[int, bool]:
     """The bytes that each layer has for its sums and its list, and whether the first may copy its inputs."""
-    first, stages = network.stages[0], network.stages
-    least = 4 * max(stage.outputs for stage in stages) + ENTRY_BYTES * SHORTEST_LIST
-    buffer = 2 * max((stage.outputs for stage in stages[:-1]), default=0)
-    budget = SCRATCH_BYTES - (0 if network.picked is None else _input_bytes(first))
+    layers: Sequence[DenseStage] = [stage for stage in lean.stages if isinstance(stage, DenseStage)]
+    if not layers:
+        return 0, False
+    first = layers[0]
+    least = 4 * max(layer.outputs for layer in layers) + ENTRY_BYTES * SHORTEST_LIST
+    buffer = 2 * max((layer.outputs for layer in layers[:-1]), default=0)
+    budget = SCRATCH_BYTES - lean.picked_bytes
     if least + buffer > budget:
-        budget = least + buffer + sum(stage.parameter_bytes for stage in stages) // FLASH_PER_SCRATCH
+        budget = least + buffer + sum(layer.parameter_bytes for layer in layers) // FLASH_PER_SCRATCH
     may_copy = first.inputs <= SHORT_COPY or least + 2 * first.inputs <= budget
-    if may_copy and isinstance(first, DenseStage) and first.clamps_inputs and not first.byte_inputs:
+    if may_copy and first.clamps_inputs and not first.byte_inputs:
         buffer = max(buffer, 2 * first.inputs)
     return budget - buffer, may_copy
 
 
-def _plan_layer(layer: DenseStage, core: Core, source: str, is_last: bool, room: int, may_copy: bool) -> PlannedStage:
-    """A dense layer works in place, so that one buffer serves a whole network."""
-    buffer = HIDDEN if source == INPUT else source
-    destination = SCORES if is_last else buffer
-    job = LayerJob(layer, source == INPUT, in_place=source == destination, room=room, may_copy=may_copy)
+def _cheapest_kernel(job: LayerJob, core: Core) -> Kernel:
     worst = replace(job, meets_zeros=False)
 
     def price(kernel: Kernel) -> float:
         usual, longest = (kernel.cycles(each, core.prices) + kernel.waits(each, core.prices) for each in (job, worst))
         return usual + WORST_CASE_WEIGHT * longest
 
-    kernel = min((kernel for kernel in core.kernels if kernel.supports(job)), key=price)
-    copy = buffer if kernel.copies_inputs(job) else None
-    return PlannedStage(layer, source, destination, copy, LayerPlan(job, kernel), kernel.cycles(job, core.prices))
+    return min((kernel for kernel in core.kernels if kernel.supports(job)), key=price)

@@ -1,17 +1,19 @@
 """The C export as a library for the Arduino IDE and PlatformIO: a folder, and the same as a zip file."""
 
 import io
+import re
 import zipfile
-from collections.abc import Collection
 
 from mlptool_export.cores import CORES
-from mlptool_export.emit.c_runtime import render
+from mlptool_export.cores.cortex_m import MAY_BE_CORTEX_M
+from mlptool_export.emit.c_runtime import amalgamate, render
 from mlptool_export.emit.canvas import c_files_with
 from mlptool_export.emit.serial_test import fill, serial_test_files
 from mlptool_export.program.canvas import Canvas
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware import ROOT
 
+EACH_CORTEX_M = "MLP_FOR_EACH_CORTEX_M"
 TEMPLATES = {
     "library.properties": "library.properties",
     "library.json": "library.json",
@@ -28,7 +30,8 @@ def source_folder(name: str) -> str:
 def arduino_files(fixed: FixedModel, name: str, core: str | None, canvas: Canvas | None) -> dict[str, str | bytes]:
     values = {"name": name, "NAME": name.upper(), "shape": fixed.model.shape_text, "board": "arduino"}
     sources = dict(c_files_with(fixed, name, core, canvas))
-    sources |= spare_kernels(name, sources)
+    if (kernels := f"{name}_kernels.S") in sources:
+        sources[kernels] = for_any_assembler_flags(kernels, str(sources[kernels]))
     files = {f"{source_folder(name)}/{file}": content for file, content in sources.items()}
     templates = STREAM_TEMPLATES if fixed.stream else TEMPLATES
     files |= {f"{name}/{place}": fill(ROOT / "arduino" / file, **values) for place, file in templates.items()}
@@ -37,12 +40,18 @@ def arduino_files(fixed: FixedModel, name: str, core: str | None, canvas: Canvas
     return {**files, f"{name}.zip": _zipped(files)}
 
 
-def spare_kernels(name: str, file_names: Collection[str]) -> dict[str, str]:
-    """What a library needs beside these files of a C export, to build whatever flags its assembler gets."""
-    if f"{name}_kernels.S" not in file_names:
-        return {}
-    cores = (core for core in CORES.values() if core.unaided and core.kernel_file in file_names)
-    return {f"{name}_kernels_{core.name}.S": render("spare_kernels.S", name=name, core=core) for core in cores}
+def for_any_assembler_flags(file: str, kernels: str) -> str:
+    """The text of a model's .S file, changed so that it builds whatever flags an Arduino core gives its assembler."""
+    cores = [core for core in CORES.values() if core.unaided and f"_kernel_{core.name}_" in kernels]
+    if not cores or EACH_CORTEX_M in kernels:
+        return kernels
+    passes = []
+    for core in cores:  # each pass must forget the definitions of the one before
+        own = amalgamate("".join(f'#include "{name}"\n' for name in core.kernel_files))
+        macros = re.findall(r"^\.macro (\w+)", own + amalgamate('#include "mlp_kernels.h"\n'), re.MULTILINE)
+        passes.append((core, macros, re.findall(r"^#define (\w+)", own, re.MULTILINE)))
+    values = {"file": file, "kernels": kernels, "marker": EACH_CORTEX_M, "may_be_cortex_m": MAY_BE_CORTEX_M}
+    return render("arduino_kernels.S", passes=passes, **values)
 
 
 def _zipped(files: dict[str, str | bytes]) -> bytes:

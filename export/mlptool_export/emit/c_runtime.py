@@ -1,37 +1,57 @@
-"""The runtime's files as they are exported, and the templates of generated C."""
+"""The templates of generated C, and the runtime's files pasted into it, so that an export has only what it uses."""
 
+import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import mlptool_firmware
 from mlptool_export.cores import CORES, PORTABLE
+from mlptool_export.cores.core import Core
 from mlptool_export.emit import c_text
 
 RUNTIME = mlptool_firmware.ROOT / "runtime"
+INCLUDE = re.compile(r'^#include "(mlp_\w+\.h)"\n', re.MULTILINE)
 
 
 def render(template: str, **values: object) -> str:
     return _templates().get_template(f"{template}.jinja").render(values)
 
 
-def runtime_files(core_names: Collection[str] = CORES) -> dict[str, str]:
-    """File name -> text. They are the same for every model, so that models can share a folder."""
-    left_out = {core.kernel_file for core in CORES.values() if core.name not in (*core_names, PORTABLE.name)}
-    return {name: text for name, text in _files(runtime_version()).items() if name not in left_out}
+def amalgamate(source: str, cores: Sequence[Core] = (), included: set[str] | None = None) -> str:
+    """Replaces the first #include of each of the runtime's files with its text, and drops the later ones.
+
+    Assembly gets the kernels of `cores`. The files in `included` count as pasted already, and new ones join them."""
+    pasted = set() if included is None else included
+
+    def text_of(include: re.Match[str]) -> str:
+        if (name := include[1]) in pasted:
+            return ""
+        pasted.add(name)
+        if (path := RUNTIME / name).exists():
+            text = path.read_text(encoding="utf-8")
+        else:  # it follows from the table of cores
+            text = render(name, cores=list(CORES.values()), portable=PORTABLE, kernel_files=_kernel_files(cores))
+        return f"\n{INCLUDE.sub(text_of, text)}\n"
+
+    return re.sub(r"\n{3,}", "\n\n", INCLUDE.sub(text_of, source))
 
 
 def runtime_version() -> str:
     """A checksum of the whole runtime, as a C constant."""
-    return f"0x{zlib.crc32(''.join(_files(version='').values()).encode()):08x}ul"
+    texts = (path.read_text(encoding="utf-8") for path in sorted(RUNTIME.glob("*.h")))
+    return f"0x{zlib.crc32(''.join(texts).encode()):08x}ul"
 
 
-def _files(version: str) -> dict[str, str]:
-    files = {path.name: path.read_text(encoding="utf-8") for path in RUNTIME.glob("*.h")}
-    files["mlp_core.h"] = render("mlp_core.h", version=version, cores=list(CORES.values()), portable=PORTABLE)
-    return dict(sorted(files.items()))
+def _kernel_files(cores: Sequence[Core]) -> dict[str, list[Core]]:
+    """Each file with the cores that need it. One that cores share comes before their own."""
+    files: dict[str, list[Core]] = {}
+    for core in cores:
+        for name in core.kernel_files:
+            files.setdefault(name, []).append(core)
+    return files
 
 
 @cache
@@ -44,4 +64,11 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
     )
     templates.filters.update(floats=c_text.floats, integers=c_text.integers, words=c_text.words, plus=c_text.plus)
+    templates.filters.update(ranges=c_text.ranges, is_one_of=_is_one_of)
     return templates
+
+
+def _is_one_of(cores: Sequence[Core]) -> str:
+    """The preprocessor's test for these cores."""
+    tests = [f"MLP_CORE == {core.macro}" for core in cores]
+    return " || \\\n    ".join(" || ".join(tests[first : first + 3]) for first in range(0, len(tests), 3))

@@ -1,4 +1,4 @@
-"""The C export: a model's numbers and plans, filled into templates, beside a copy of the runtime."""
+"""The C export: a model's program and its plan for each core, filled into templates."""
 
 import zlib
 from collections.abc import Mapping
@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from mlptool_export.cores import CORES, PORTABLE
+from mlptool_export.cores.core import Core
 from mlptool_export.cores.footprint import constant_bytes
+from mlptool_export.cores.packing import signed_rows
 from mlptool_export.cores.plan import LayerPlan, ModelPlan, plan
 from mlptool_export.emit import c_text
-from mlptool_export.emit.c_runtime import render, runtime_files, runtime_version
-from mlptool_export.emit.c_stages import StageInC, features_in_c, stages_in_c
+from mlptool_export.emit.c_runtime import amalgamate, render, runtime_version
+from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.limits import INT16_MAX
+from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.features.stage import Stage
 from mlptool_trainer.model.task import Classification
 
 
@@ -23,30 +29,26 @@ def c_files(fixed: FixedModel, name: str, core: str | None = None) -> dict[str, 
     c_text.check_name(name)
     if core is not None and core not in CORES:
         raise MlptoolError(f"unknown core {core!r}: choose {', '.join(CORES)}")
-    core_names = list(CORES) if core is None else [core]
-    parts = [CorePart(plan(fixed, each), fixed.fingerprint) for each in core_names]
+    version = runtime_version()
+    parts = [CorePart(plan(fixed, each), f"{fixed.fingerprint} {version}") for each in ([core] if core else CORES)]
     if core is not None and parts[0].is_out_of_reach:
         raise MlptoolError(
-            f"the model is too large for {parts[0].plan.core.title}: it has {parts[0].constant_bytes:,} bytes of "
-            f"constants, and that core can read {parts[0].plan.core.constant_reach:,}"
+            f"the model is too large for {parts[0].core.title}: it has {parts[0].constant_bytes:,} bytes of "
+            f"constants, and that core can read {parts[0].core.constant_reach:,}"
         )
     labels = fixed.task.labels.tolist() if isinstance(fixed.task, Classification) else []
-    stages = stages_in_c([planned.stage for planned in parts[0].plan.stages], name)  # they are the same on all cores
-    front = fixed.features and features_in_c(fixed.features, name)
-    distance = fixed.distance and StageInC(fixed.distance, f"{name}_distance")
     values = {
         "name": name,
         "NAME": name.upper(),
         "fixed": fixed,
+        "program": fixed.program,
         "hash": f"0x{fixed.fingerprint:08x}ul",
         "labels": [c_text.string(str(label)) for label in labels],
-        "version": runtime_version(),
+        "version": version,
         "portable": PORTABLE,
         "parts": parts,
-        "stages": stages,
-        "front": front,
-        "all_stages": [*stages, *(front.leaves if front else []), *filter(None, [distance])],
-        "distance": distance,
+        "constants": _constants(parts[0].plan, name),  # they are the same on all cores
+        "threshold": fixed.distance,
         "learning": fixed.learning,
         # With lessons, the forward pass gives looks, and `predict` and `push` only take the scores from those.
         "predict": f"{name}_{'look' if fixed.learning else 'predict'}",
@@ -54,12 +56,18 @@ def c_files(fixed: FixedModel, name: str, core: str | None = None) -> dict[str, 
         "stream": fixed.stream,
         "rate": fixed.model.sample_format.rate,
         "encoding": fixed.channel_encoding,
-        "assembly_constants": _assembly_constants(parts),
     }
-    templates = {f"{name}.h": "model.h", f"{name}.c": "model.c", f"{name}_weights.h": "weights.h"}
+    in_header: set[str] = set()
+    files: dict[str, str | bytes] = {
+        f"{name}.h": amalgamate(render("model.h", **values), included=in_header),
+        f"{name}.c": amalgamate(render("model.c", **values, routines=_routines(parts, values)), included=in_header),
+        f"{name}_weights.h": render("weights.h", **values),
+    }
     if core != PORTABLE.name:
-        templates[f"{name}_kernels.S"] = "kernels.S"
-    return {**{file: render(template, **values) for file, template in templates.items()}, **runtime_files(core_names)}
+        cores = [part.core for part in parts if part.assembly_layers]
+        kernels = render("kernels.S", **values, assembly_constants=_assembly_constants(parts))
+        files[f"{name}_kernels.S"] = amalgamate(kernels, cores)
+    return files
 
 
 def write_sources(folder: Path, files: Mapping[str, str | bytes]) -> Path:
@@ -79,11 +87,48 @@ def compiled_files(folder: Path, name: str) -> list[Path]:
 
 
 @dataclass(frozen=True)
+class StageConstants:
+    """A stage's numbers as C has them. Those of a stage that is not dense become the fields of mlp_KIND_t."""
+
+    stage: Stage
+    symbol: str
+    table_symbol: str | None  # layers with equal tables share the first one's
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {key: value for key, value in self.stage.constants().items() if np.ndim(value) and len(value)}
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        return {key: int(value) for key, value in self.stage.constants().items() if not np.ndim(value)}
+
+    @property
+    def weights(self) -> Array:
+        layer = self.stage
+        assert isinstance(layer, DenseStage)
+        return signed_rows(layer.weights, layer.weight_bits).view("<i2" if layer.weight_bits == 16 else "i1")
+
+    @property
+    def input_bits(self) -> int:
+        """The runtime clamps bytes to one bit, and words to some bits and a sign."""
+        layer = self.stage
+        assert isinstance(layer, DenseStage)
+        bits = layer.input_high.bit_length()
+        if layer.input_range != ((0, 1) if layer.byte_inputs else (-(1 << bits), (1 << bits) - 1)):
+            raise ValueError(f"the C runtime cannot clamp inputs to {layer.input_range}")
+        return bits
+
+
+@dataclass(frozen=True)
 class CorePart:
     """What the files hold for one core."""
 
     plan: ModelPlan
-    fingerprint: int
+    identity: str  # of the model and the runtime
+
+    @property
+    def core(self) -> Core:
+        return self.plan.core
 
     @cached_property
     def constant_bytes(self) -> int:
@@ -91,20 +136,19 @@ class CorePart:
 
     @property
     def is_out_of_reach(self) -> bool:
-        reach = self.plan.core.constant_reach
-        return reach is not None and self.constant_bytes > reach
+        return self.core.constant_reach is not None and self.constant_bytes > self.core.constant_reach
 
-    @property
+    @cached_property
     def assembly_layers(self) -> dict[int, LayerPlan]:
-        """By their stage's number. There are none if the .c file refuses the model."""
-        numbered = enumerate([] if self.is_out_of_reach else self.plan.stages, 1)
-        return {number: each.dense for number, each in numbered if each.dense and each.dense.kernel.in_assembly}
+        """By their operation's number. There are none if the .c file refuses the model."""
+        planned = [] if self.is_out_of_reach else self.plan.operations
+        return {each.operation.number: each.dense for each in planned if each.dense and each.dense.kernel.in_assembly}
 
     @cached_property
     def assembly_suffix(self) -> str:
         """It names the core and all that C and assembly must agree on, so that files which disagree do not link."""
-        agreed = repr([self.fingerprint, runtime_version(), *map(self.kernel_arguments, self.plan.layers)])
-        return f"_{self.plan.core.name}_{zlib.crc32(agreed.encode()):08x}"
+        agreed = repr([self.identity, *map(self.kernel_arguments, self.plan.layers)])
+        return f"_{self.core.name}_{zlib.crc32(agreed.encode()):08x}"
 
     @staticmethod
     def kernel_arguments(chosen: LayerPlan) -> dict[str, str | int]:
@@ -132,11 +176,29 @@ class CorePart:
         return arguments
 
 
-def _assembly_constants(parts: list[CorePart]) -> dict[tuple[int, bytes, bytes], list[str]]:
-    """A layer's number, weights and bias -> the macros of all cores that pack it just so."""
-    cores: dict[tuple[int, bytes, bytes], list[str]] = {}
+def _constants(planned: ModelPlan, name: str) -> dict[int, StageConstants]:
+    """By the operation's number."""
+    constants, tables = {}, dict[bytes, str]()
+    for each in planned.operations:
+        symbol, table = f"{name}_{each.operation.number}", each.dense.job.layer.table if each.dense else None
+        table_symbol = None if table is None else tables.setdefault(table.tobytes(), f"{symbol}_table")
+        constants[each.operation.number] = StageConstants(each.stage, symbol, table_symbol)
+    return constants
+
+
+def _routines(parts: list[CorePart], values: Mapping[str, object]) -> list[dict[str, list[Core]]]:
+    """For each routine: its C -> all cores that run it just so."""
+    routines: list[dict[str, list[Core]]] = [{} for _ in parts[0].plan.routines]
+    for part in (each for each in parts if not each.is_out_of_reach):
+        for versions, planned in zip(routines, part.plan.routines, strict=True):
+            versions.setdefault(render("routine.c", **values, part=part, plan=planned), []).append(part.core)
+    return routines
+
+
+def _assembly_constants(parts: list[CorePart]) -> dict[tuple[int, bytes, bytes], list[Core]]:
+    """An operation's number, weights and bias -> all cores that pack it just so."""
+    cores: dict[tuple[int, bytes, bytes], list[Core]] = {}
     for part in parts:
         for number, chosen in part.assembly_layers.items():
-            key = number, chosen.packed.weight_bytes, chosen.packed.bias_bytes
-            cores.setdefault(key, []).append(part.plan.core.macro)
+            cores.setdefault((number, chosen.packed.weight_bytes, chosen.packed.bias_bytes), []).append(part.core)
     return cores

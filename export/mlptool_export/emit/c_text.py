@@ -36,6 +36,12 @@ def plus(offset: int) -> str:
     return f" + {offset}" if offset else ""
 
 
+def ranges(numbers: Array) -> str:
+    """Rising numbers for a comment, such as "0-4, 7"."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
 def floats(values: Array) -> str:
     return lines(
         (np.format_float_scientific(v, unique=True, trim="0") + "f" for v in values.astype(np.float32)), 6, " " * 8

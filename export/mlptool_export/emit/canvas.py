@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 
 from mlptool_export.cores.footprint import Footprint
-from mlptool_export.emit.c_runtime import render
+from mlptool_export.emit.c_runtime import amalgamate, render
 from mlptool_export.emit.c_source import c_files
 from mlptool_export.emit.micropython import RUNTIME, micropython_files
 from mlptool_export.program.canvas import Canvas
@@ -27,7 +27,8 @@ def c_files_with(fixed: FixedModel, name: str, core: str | None, canvas: Canvas 
         constants = {key: getattr(framing, key) for key in SHARED_CONSTANTS}
         constants |= {key.upper(): int(value) for key, value in asdict(canvas.framing).items()}
         values = {"name": name, "NAME": name.upper(), "canvas": canvas, "hash": f"0x{fixed.fingerprint:08x}ul"}
-        files |= {f"{name}_{file}": render(file, **values, constants=constants) for file in ("canvas.h", "canvas.c")}
+        files[f"{name}_canvas.h"] = render("canvas.h", **values)
+        files[f"{name}_canvas.c"] = amalgamate(render("canvas.c", **values, constants=constants))
         files[f"{name}.h"] = str(files[f"{name}.h"]) + f'\n#include "{name}_canvas.h"\n'
     return files
 

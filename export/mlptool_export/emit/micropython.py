@@ -9,8 +9,9 @@ import numpy as np
 from jinja2 import StrictUndefined, Template
 
 from mlptool_export.emit.micropython_layers import packed_layers, with_field_places
-from mlptool_export.emit.micropython_stages import ChainDescription
+from mlptool_export.emit.micropython_stages import ProgramDescription
 from mlptool_export.emit.thumb_image import IMAGE_CORES, thumb_images
+from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware import ROOT
 from mlptool_trainer.arrays import Array
@@ -25,10 +26,10 @@ HEADER_BYTES = 64
 RUNTIME_HEAP_BYTES = 4096
 LAYERS_INCLUDED = 9  # whose records and array objects that covers
 LAYER_HEAP_BYTES = 160  # for each further one
-CHAIN_HEAP_BYTES = 4096  # for mlp_stages.py, which a model with features needs
-STAGE_HEAP_BYTES = 4096  # for the module and the fields of each stage of the features
+PROGRAM_HEAP_BYTES = 4096  # for mlp_stages.py, which a model with features needs
+STAGE_HEAP_BYTES = 4096  # for the module and the fields of each stage that is not dense
 LESSONS_HEAP_BYTES = 8192  # for the modules that learn
-CHAINED_LAYER_HEAP_BYTES = 288  # for the object that each dense layer then is
+OPERATION_HEAP_BYTES = 288  # for the object that each dense layer then is
 
 
 def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> dict[str, str | bytes]:
@@ -36,9 +37,9 @@ def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> 
     if name in TAKEN_NAMES or name in sys.stdlib_module_names or keyword.iskeyword(name):
         raise MlptoolError(f"MicroPython has its own use for the name {name!r}: choose another with --name")
     modules, binaries = list(MODULES), {"bin": packed_layers(fixed.layers), "units": [_units(fixed).view("<i2")]}
-    chain = ChainDescription.of(fixed, RUNTIME) if _is_chain(fixed) else None
-    if chain:
-        modules, binaries["stages"] = [*modules, "stages", *chain.modules], [np.array(chain.numbers or [0], "<i2")]
+    program = ProgramDescription(fixed, RUNTIME) if _needs_program(fixed) else None
+    if program:
+        modules, binaries["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
     if fixed.stream:
         modules.append("stream")
     if fixed.model.sample_format.is_drawing:
@@ -47,28 +48,25 @@ def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> 
     return {
         **_runtime_files(modules),
         **{f"{name}.{suffix}": _binary(fixed, parts) for suffix, parts in binaries.items()},
-        f"{name}.py": _model_module(fixed, name, chain),
+        f"{name}.py": _model_module(fixed, name, program),
     }
 
 
 def heap_bound(fixed: FixedModel) -> int:
     """The most that importing the model takes, without any machine code."""
-    sample, outputs = fixed.sample_length * fixed.input_dtype.itemsize, 2 * sum(stage.outputs for stage in fixed.stages)
+    program = fixed.program
     tables = sum(map(len, {layer.table.tobytes() for layer in fixed.layers if layer.table is not None}))
-    records = LAYER_HEAP_BYTES * max(len(fixed.layers) - LAYERS_INCLUDED, 0)
-    features = 0
-    if fixed.features:
-        leaves = fixed.features.leaves()
-        features = sum(2 * (each.per_frame.inputs + each.pooling.inputs) for each in fixed.features.framed)
-        features += sum(2 * leaf.outputs + STAGE_HEAP_BYTES for leaf in leaves) + 2 * fixed.features.finish.inputs
-        features += 4 * max(leaf.micropython_scratch_words for leaf in leaves)
-    if _is_chain(fixed):
-        features += CHAIN_HEAP_BYTES + CHAINED_LAYER_HEAP_BYTES * len(fixed.layers)
-    if fixed.distance:
-        features += STAGE_HEAP_BYTES + fixed.distance.parameter_bytes  # its arrays are read, and then cut apart
+    heap = RUNTIME_HEAP_BYTES + fixed.parameter_bytes + tables + sum(a.size * a.item_bytes for a in program.buffers)
+    heap += LAYER_HEAP_BYTES * max(len(fixed.layers) - LAYERS_INCLUDED, 0)
+    if _needs_program(fixed):
+        heap += PROGRAM_HEAP_BYTES + 4 * max(each.stage.micropython_scratch_words for each in program.operations)
+        for each in program.operations:
+            heap += 2 * each.stage.outputs + (2 * each.stage.inputs if each.stride else 0)  # copies of parts of buffers
+            is_dense = isinstance(each.stage, DenseStage)  # the others' arrays are read, and then cut apart
+            heap += OPERATION_HEAP_BYTES if is_dense else STAGE_HEAP_BYTES + each.stage.parameter_bytes
     if fixed.learning:
-        features += LESSONS_HEAP_BYTES + 2 * (fixed.learning.value_count + fixed.look_length)
-    return fixed.parameter_bytes + sample + outputs + tables + records + features + RUNTIME_HEAP_BYTES
+        heap += LESSONS_HEAP_BYTES + 2 * (fixed.learning.value_count + fixed.output_count)
+    return heap
 
 
 def runtime_module(file: str) -> str:
@@ -77,9 +75,9 @@ def runtime_module(file: str) -> str:
     return with_field_places(source).replace("IMAGE_CORES", json.dumps(IMAGE_CORES))
 
 
-def _is_chain(fixed: FixedModel) -> bool:
+def _needs_program(fixed: FixedModel) -> bool:
     """Whether it needs mlp_stages.py, and not only the loop over dense layers."""
-    return len(fixed.layers) < len(fixed.stages) or fixed.learning is not None
+    return not all(isinstance(each.stage, DenseStage) and not each.stride for each in fixed.program.operations)
 
 
 def _runtime_files(modules: list[str]) -> dict[str, str]:
@@ -92,7 +90,7 @@ def _runtime_files(modules: list[str]) -> dict[str, str]:
     return files
 
 
-def _model_module(fixed: FixedModel, name: str, chain: ChainDescription | None) -> str:
+def _model_module(fixed: FixedModel, name: str, program: ProgramDescription | None) -> str:
     source = (RUNTIME / "model.py.jinja").read_text(encoding="utf-8")
     template: Template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     return template.render(
@@ -105,7 +103,7 @@ def _model_module(fixed: FixedModel, name: str, chain: ChainDescription | None) 
         takes_bytes=fixed.input_dtype == np.uint8,
         low=fixed.encoding.low,
         high=fixed.encoding.high,
-        chain=chain,
+        program=program,
         look_length=fixed.learning and fixed.look_length,
         rise=fixed.distance and fixed.distance.rise,
         stream=fixed.stream,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,8 @@ def with_field_places(source: str) -> str:
 
 
 def packed_layers(layers: Sequence[DenseStage]) -> list[Array]:
+    if any(layer.weight_bits == 16 for layer in layers):  # all weights share one array
+        layers = [replace(layer, weight_bits=16) for layer in layers]
     numbers: list[int] = [0]  # so that a place of 0 can mean "none"
     tables: dict[bytes, int] = {}  # where each is, since layers may share one
     records, weights = [], list[Array]()

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.features.stage import Stage
+from mlptool_trainer.features.stage import INT16_RANGE, Stage
 
 
 @dataclass(frozen=True, eq=False)
 class DenseStage(Stage):
     kind = "dense"
+    stack_bytes = 0  # each core has its own allowance for a layer
 
     weights: Array  # int16, inputs x outputs
     bias: Array  # int32; it includes the half that turns the shifts' flooring into rounding
@@ -33,8 +34,9 @@ class DenseStage(Stage):
     saturates_high: bool = False
     byte_inputs: bool = False  # uint8, or else int16
     clamps_inputs: bool = False  # its inputs may lie outside its input range, and then count as the nearer end
-    zero_shares: Array | None = None  # these two as in ZeroPattern. They change no score, only the speed of the C
-    input_order: Array | None = None
+    # Measured in training. They change no score, only the speed of the C.
+    zero_shares: Array | None = None  # for each input: how often it is zero, and how often its pair is all zero
+    input_order: Array | None = None  # which makes pairs of the inputs that are often zero together
 
     @property
     def inputs(self) -> int:
@@ -49,18 +51,26 @@ class DenseStage(Stage):
         return self.input_low, self.input_high
 
     @property
+    def takes_bytes(self) -> bool:
+        return self.byte_inputs
+
+    @property
+    def safe_range(self) -> tuple[int, int]:
+        return INT16_RANGE if self.clamps_inputs else self.input_range
+
+    @property
     def output_range(self) -> tuple[int, int]:
         return (self.low, self.high) if self.table is None else (int(self.table.min()), int(self.table.max()))
 
     @property
     def measured_zeros(self) -> Array | None:
-        """`zero_shares`, scaled to `zero_share`, which alone knows of zeros that the encoding has moved."""
+        """`zero_shares`, scaled to the mean `zero_share`, since an encoding with an offset leaves fewer zeros."""
         if self.zero_shares is None or not self.zero_shares.any():
             return None
         return np.asarray(np.minimum(self.zero_shares * self.zero_share / self.zero_shares[:, 0].mean(), 1))
 
     @property
-    def has_partners_side_by_side(self) -> bool:
+    def has_pairs_in_order(self) -> bool:
         return self.input_order is None or bool((np.diff(self.input_order) == 1).all())
 
     @property

@@ -65,12 +65,24 @@ class DistanceStage(Stage):
         return self.classes + (self.network_gives == ALL_SCORES)
 
     @property
+    def amended(self) -> int:
+        return self.network_outputs if self.network_gives else 0
+
+    @property
+    def takes_bytes(self) -> bool:
+        return bool(self.byte_inputs)
+
+    @property
     def output_range(self) -> tuple[int, int]:
         return INT16_RANGE
 
     @property
     def operations(self) -> int:
         return self.clusters * self.count + 2 * self.network_outputs + 8
+
+    @property
+    def bytes_read(self) -> float:
+        return self.parameter_bytes / self.classes
 
     @property
     def branching(self) -> int:
@@ -86,8 +98,9 @@ class DistanceStage(Stage):
         """For the classes' scores. Even a saturated network must leave room above them."""
         return INT16_MAX - ((self.farthest - self.threshold) * self.slope >> SLOPE_BITS)
 
-    def run(self, values: Array, class_scores: Array | None = None) -> Array:
-        given = np.full((len(values), 1), NORMAL_SCORE) if class_scores is None else class_scores
+    def run(self, values: Array) -> Array:
+        values, given = np.hsplit(values, [self.count])
+        given = given if self.network_gives else np.full((len(values), 1), NORMAL_SCORE)
         scores, own = np.minimum(given[:, : self.classes], self.ceiling), self.clusters - self.avoided
         first = scores.argmax(axis=1) * self.clusters
         centres, gains = self.centres.reshape(-1, self.count), self.gains.reshape(-1, self.count)

@@ -8,7 +8,7 @@ from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.learning import Correction, Site
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.encoding import Encoding
-from mlptool_trainer.features.records import from_record, to_record
+from mlptool_trainer.features.stage import from_record, to_record
 from mlptool_trainer.model.archive import ArchiveKind
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.formats import FORMATS

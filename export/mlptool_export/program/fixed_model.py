@@ -4,7 +4,6 @@ import json
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,15 @@ from numpy.typing import ArrayLike
 
 from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.distance import DistanceStage
-from mlptool_export.program.learning import LearningRule
+from mlptool_export.program.learning import CopyStage, LearningRule
+from mlptool_export.program.lowering import lower
+from mlptool_export.program.operations import Buffer, Program
 from mlptool_export.program.stream import StreamShape
 from mlptool_trainer.arrays import Array, row_blocks, samples_of_length
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.composition import FeatureStage
 from mlptool_trainer.features.encoding import Encoding
-from mlptool_trainer.features.stage import INT16_RANGE, Stage
+from mlptool_trainer.features.stage import Stage
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.formats import NumberFormat
 from mlptool_trainer.model.task import Task
@@ -36,16 +37,7 @@ class FixedModel:
     learning: LearningRule | None = None  # how a board goes on learning
 
     def __post_init__(self) -> None:
-        """Each stage must be safe for all that can reach it, which is what proves the whole model safe."""
-        first, limits = self.stages[0], np.iinfo(self.input_dtype)
-        takes_bytes = isinstance(first, DenseStage | DistanceStage) and bool(first.byte_inputs)
-        if takes_bytes != (self.input_dtype == np.uint8) or not _accepts(first, (limits.min, limits.max)):
-            raise ValueError("the first stage does not take the model's input type")
-        if self.distance and (self.distance.inputs, self.distance.network_outputs) != self._network_shape():
-            raise ValueError("the distance stage does not fit the network")
-        for before, stage in pairwise(self._chain):
-            if stage.inputs != before.outputs or not _accepts(stage, before.output_range):
-                raise ValueError(f"a {stage.kind} stage cannot take what the {before.kind} stage before it gives")
+        self.program.check()
         if self.sample_length % len(self.encoding.gain) or len(self.score_scale) != self.output_count:
             raise ValueError("the encoding or the units do not fit the stages")
 
@@ -69,24 +61,22 @@ class FixedModel:
     def input_dtype(self) -> np.dtype[Any]:
         return self.encoding.dtype
 
+    @cached_property
+    def program(self) -> Program:
+        """What numpy, C, MicroPython, the planner and the bounds on memory and time all follow."""
+        front_end = self.model.front_end
+        channels = front_end.channels if front_end else self.sample_length // self.model.sample_format.window
+        readings = Buffer("input", channels, self.sample_length // channels, period=1, dtype=self.input_dtype.name)
+        return lower(self.stages, readings, self.learning)
+
     @property
     def layers(self) -> tuple[DenseStage, ...]:
         """The dense stages alone."""
-        return tuple(stage for stage in self.stages if isinstance(stage, DenseStage))
+        return tuple(each.stage for each in self.program.operations if isinstance(each.stage, DenseStage))
 
     @property
     def features(self) -> FeatureStage | None:
         return self.stages[0] if isinstance(self.stages[0], FeatureStage) else None
-
-    @property
-    def _chain(self) -> tuple[Stage, ...]:
-        """The stages that each feed the next: all but the distance."""
-        return self.stages[:-1] if self.distance else self.stages
-
-    @property
-    def after_features(self) -> tuple[Stage, ...]:
-        """The chain of stages from the features to the classes' scores."""
-        return self._chain[1:] if self.features else self._chain
 
     @property
     def distance(self) -> DistanceStage | None:
@@ -103,12 +93,11 @@ class FixedModel:
     @cached_property
     def stream(self) -> StreamShape | None:
         """None unless its samples are windows of a signal."""
-        form, front_end = self.model.sample_format, self.model.front_end
-        window = self.sample_length // front_end.channels if front_end else form.window
-        channels = self.sample_length // window
-        if window == 1 or (front_end and not front_end.streams) or len(self.channel_encoding.gain) != channels:
+        readings, front_end = self.program.input, self.model.front_end
+        is_signal = readings.positions > 1 and (front_end is None or front_end.streams)
+        if not is_signal or len(self.channel_encoding.gain) != readings.width:
             return None
-        return StreamShape(window, channels, form.step, self.input_dtype.itemsize, self.features)
+        return StreamShape(self.program, self.model.sample_format.step)
 
     @property
     def part_numbers(self) -> int:
@@ -118,7 +107,8 @@ class FixedModel:
     @property
     def network(self) -> "FixedModel":
         """The same without its front end, so that it takes the features, and without a distance stage."""
-        model, (first, *others), encoding = self.model.network, self.after_features, self.encoding
+        model, encoding = self.model.network, self.encoding
+        first, *others = (stage for stage in self.stages if stage not in (self.features, self.distance))
         if self.model.front_end:
             first = replace(self.layers[0], clamps_inputs=True)
             encoding = Encoding.unchanged(first.inputs, *first.input_range)
@@ -130,16 +120,16 @@ class FixedModel:
     @property
     def look_length(self) -> int:
         """The scores, and what a board that learns keeps with them."""
-        return self.output_count + (self.learning.seen if self.learning else 0)
+        return self.program.output.size
 
     @property
     def parameter_bytes(self) -> int:
-        return sum(stage.parameter_bytes for stage in self.stages)
+        return sum(each.stage.parameter_bytes for each in self.program.operations)
 
     @property
     def widest(self) -> int:
         """The most numbers that one sample is at any point."""
-        return max(self.sample_length, *(stage.outputs for stage in self.stages))
+        return max(buffer.size for buffer in self.program.buffers)
 
     def encode(self, x: ArrayLike) -> Array:
         """Raw readings as the board takes them. Values beyond the input type saturate."""
@@ -151,22 +141,23 @@ class FixedModel:
         rows = samples.reshape(-1, self.sample_length)
         scores = np.empty((len(rows), self.output_count), np.int16)
         for block in row_blocks(len(rows), self.widest):
-            scores[block] = self.trace(rows[block])[-1]
+            scores[block] = self.look(rows[block])[0]
         return scores.reshape(*samples.shape[:-1], self.output_count)
 
-    def trace(self, rows: Array) -> list[Array]:
-        """Every stage's outputs."""
-        values = [rows]
-        for stage in self._chain:
-            values.append(stage.run(values[-1]))
-        if self.distance:
-            values.append(self.distance.run(values[bool(self.features)], values[-1] if self.layers else None))
-        return values[1:]
+    def run_stream(self, readings: ArrayLike) -> Array:
+        """The scores of each answer of a stream that takes these encoded readings, of one row each."""
+        if self.stream is None:
+            raise MlptoolError("this model takes no stream, since its samples are not windows of a signal")
+        numbers = self._typed(samples_of_length(readings, self.stream.channels)).reshape(1, -1)
+        if numbers.size < self.sample_length:
+            return np.empty((0, self.output_count), np.int16)
+        outputs = self.program.run(numbers, self.stream.step)[self.program.output]
+        return outputs.reshape(-1, self.look_length)[:, : self.output_count]
 
     def look(self, rows: Array) -> tuple[Array, Array]:
-        """The scores, and what lessons are learned from: the inputs of the last layer, or else of the distance."""
-        values = [rows, *self.trace(rows)]
-        return values[-1], values[self.stages.index(self.layers[-1]) if self.layers else -2]
+        """The scores, and what lessons are learned from."""
+        outputs = self.program.run(rows)[self.program.output]
+        return outputs[:, : self.output_count], outputs[:, self.output_count :]
 
     def decode(self, scores: ArrayLike) -> Array:
         """Floats that compare with `model.outputs(x)`."""
@@ -177,12 +168,14 @@ class FixedModel:
         rows = self._samples(x).reshape(-1, self.sample_length)
         found = np.empty(len(rows), bool)
         for block in row_blocks(len(rows), self.widest):
-            found[block], values = self.encoding.saturates(rows[block]), self.encoding.encode(rows[block])
-            for stage in self._chain:
-                found[block] |= stage.saturates(values)
-                values = stage.run(values)
-            if self.distance and found[block].any():  # there is no harm in it where the sample is known to be far
-                found[block] &= self.run(self.encode(rows[block])).argmax(axis=1) < self.distance.classes
+            values = self.program.run(self.encoding.encode(rows[block]))
+            found[block] = self.encoding.saturates(rows[block])
+            for each in self.program.operations:
+                frames = each.frames(values[each.source], each.starts).reshape(-1, each.stage.inputs)
+                found[block] |= each.stage.saturates(frames).reshape(-1, each.runs).any(axis=1)
+            if self.distance:  # there is no harm in it where the sample is known to be far
+                scores = values[self.program.output][:, : self.output_count]
+                found[block] &= scores.argmax(axis=1) < self.distance.classes
         return found
 
     def rounds(self, x: Array) -> Array:
@@ -205,19 +198,13 @@ class FixedModel:
         numbers = [encoding.low, encoding.high, encoding.centre, encoding.gain, self.score_scale, self.score_offset]
         for values in numbers:
             checksum = zlib.crc32(np.asarray(values, "<f4").tobytes(), checksum)  # as a board holds them
-        hops = [framed.hop for framed in self.features.framed] if self.features else []
-        checksum = zlib.crc32(np.array(hops, "<i4").tobytes(), checksum)
-        for stage in (leaf for each in self.stages for leaf in each.leaves()):
+        checksum = zlib.crc32(np.array([each.stride for each in self.program.sliding], "<i4").tobytes(), checksum)
+        for stage in (each.stage for each in self.program.operations if not isinstance(each.stage, CopyStage)):
             checksum = zlib.crc32(stage.kind.encode(), checksum)
             for values in map(np.asarray, stage.constants().values()):
                 if values.dtype.kind in "iu":  # a stage's floats and names only describe it
                     checksum = zlib.crc32(values.astype("<i4").tobytes(), checksum)
         return zlib.crc32(json.dumps(self.learning.record()).encode(), checksum) if self.learning else checksum
-
-    def _network_shape(self) -> tuple[int, int]:
-        """Its inputs and its classes. With no network, the distance stage has one class."""
-        inputs = self.features.outputs if self.features else self.sample_length
-        return inputs, self.after_features[-1].outputs if self.after_features else 1
 
     def _samples(self, x: ArrayLike) -> Array:
         if self.model.sample_format.is_drawing:
@@ -225,7 +212,9 @@ class FixedModel:
         return samples_of_length(x, self.sample_length)
 
     def checked(self, inputs: ArrayLike) -> Array:
-        values = samples_of_length(inputs, self.sample_length)
+        return self._typed(samples_of_length(inputs, self.sample_length))
+
+    def _typed(self, values: Array) -> Array:
         if values.dtype == self.input_dtype:
             return values
         limits = np.iinfo(self.input_dtype)
@@ -236,8 +225,3 @@ class FixedModel:
 
 def differences(expected: Array, scores: Array, best: Array) -> Array:
     return np.asarray((scores != expected).any(axis=1) | (best != expected.argmax(axis=1)))
-
-
-def _accepts(stage: Stage, given: tuple[int, int]) -> bool:
-    low, high = INT16_RANGE if isinstance(stage, DenseStage) and stage.clamps_inputs else stage.input_range
-    return low <= given[0] and given[1] <= high

@@ -1,43 +1,39 @@
-"""How a model of windows takes one reading at a time.
+"""How a program takes one reading at a time.
 
-A stream keeps the latest readings and the results of the latest frames. Every `hop` readings it computes the new frame
-and slides both along, and every `step` readings it finishes as `predict` does, so both give the same integers."""
+Of each buffer, a stream keeps as many of the latest positions as its readers span. Every `hop` readings it runs the
+sliding operations that are due, and every `step` readings it finishes as `predict` does."""
 
+import math
 from dataclasses import dataclass
 
-from mlptool_trainer.features.composition import FeatureStage, FramedStage
+from mlptool_export.program.operations import Buffer, Operation, Program
 
-COUNTER_BYTES = 12  # two of them, and padding before them
+COUNTER_BYTES = 12  # two counters, and padding before them
 PART_NUMBERS = 64  # about so many travel in one line, when a sample is sent in parts
 
 
 @dataclass(frozen=True)
 class StreamShape:
-    window: int
-    channels: int
+    program: Program
     usual_step: int  # as the training data had it
-    item_bytes: int
-    features: FeatureStage | None
 
     @property
-    def framed(self) -> list[FramedStage]:
-        return self.features.framed if self.features else []
+    def window(self) -> int:
+        return self.program.input.positions
+
+    @property
+    def channels(self) -> int:
+        return self.program.input.width
 
     @property
     def hop(self) -> int:
-        return self.framed[0].hop if self.framed else self.usual_step
+        return math.gcd(*(buffer.period for buffer in self.program.histories)) or self.usual_step
 
     @property
     def step(self) -> int:
-        """Readings from one answer to the next. Frames can be kept only if it is whole hops."""
-        return max(round(self.usual_step / self.hop), 1) * self.hop
-
-    @property
-    def kept(self) -> int:
-        """The readings that it keeps: one frame, if no stage needs the whole window."""
-        if self.features and len(self.framed) == len(self.features.branches):
-            return max(each.frame for each in self.framed)
-        return self.window
+        """Readings from one answer to the next. Results can be kept only if it is a multiple of every period."""
+        shortest = math.lcm(*(buffer.period for buffer in self.program.histories))
+        return max(round(self.usual_step / shortest), 1) * shortest
 
     @property
     def first_hop(self) -> int:
@@ -48,10 +44,36 @@ class StreamShape:
     def hops_in_window(self) -> int:
         return -(-self.window // self.hop)
 
+    def hops_between(self, operation: Operation) -> int:
+        """From one run of a sliding operation to the next."""
+        return operation.destination.period // self.hop
+
+    def runs_in_step(self, operation: Operation) -> int:
+        """Of a sliding operation. It leaves out positions that lie in no answer's window."""
+        return min(operation.runs, self.step // operation.destination.period)
+
+    @property
+    def counted(self) -> list[Operation]:
+        """Those that do not run at every hop. In C each has a counter, since small cores cannot divide."""
+        return [each for each in self.program.sliding if self.hops_between(each) > 1]
+
+    @property
+    def kept(self) -> dict[Buffer, int]:
+        """How many numbers it keeps of each buffer that outlasts a hop."""
+        program = self.program
+        return {
+            buffer: max(each.stage.inputs for each in program.operations if each.source is buffer)
+            for buffer in (program.input, *program.histories)
+        } | {buffer: buffer.size for buffer in program.states}
+
+    @property
+    def kept_readings(self) -> int:
+        return self.kept[self.program.input] // self.channels
+
     @property
     def state_bytes(self) -> int:
-        results = sum(each.pooling.inputs for each in self.framed)
-        return self.kept * self.channels * self.item_bytes + 2 * results + COUNTER_BYTES
+        buffers = sum(count * buffer.item_bytes for buffer, count in self.kept.items())
+        return buffers + COUNTER_BYTES + 4 * len(self.counted)
 
     @property
     def part_numbers(self) -> int:
@@ -61,4 +83,5 @@ class StreamShape:
     @property
     def saves_memory(self) -> bool:
         """Whether the state, with room for one part, is smaller than a whole sample."""
-        return self.state_bytes + self.part_numbers * self.item_bytes < self.window * self.channels * self.item_bytes
+        sample = self.program.input
+        return self.state_bytes < (sample.size - self.part_numbers) * sample.item_bytes

@@ -76,7 +76,8 @@ def layer_errors(fixed: FixedModel, x: Array) -> list[float]:
     x, fixed = fixed.model.network_inputs(x[:LAYER_SAMPLES]), fixed.network
     encoding = fixed.encoding
     values, errors = (x - encoding.centre.astype(np.float64)) * encoding.gain, []
-    traced = dict(zip(fixed.stages, fixed.trace(fixed.encode(x)), strict=True))
+    buffers = fixed.program.run(fixed.encode(x))
+    traced = {each.stage: buffers[each.destination] for each in fixed.program.operations}
     for exact, layer in zip(float_layers(fixed.model, encoding), fixed.layers, strict=True):
         values = exact.activation(values @ exact.weights + exact.bias)
         errors.append(float(np.abs(traced[layer] * layer.step - values).max()) / _span(values))

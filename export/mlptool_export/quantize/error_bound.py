@@ -45,7 +45,7 @@ def error_bound(fixed: FixedModel) -> ErrorBound:
         return ErrorBound(None, "the score for distance is not covered")
     fixed = fixed.network
     model, encoding = fixed.model, fixed.encoding
-    if len(fixed.layers) < len(fixed.stages):
+    if fixed.layers != fixed.stages:
         return ErrorBound(None, "only dense layers are covered")
     low, high = (encoding.encode(end).astype(np.int64) for end in (model.input_low, model.input_high))
     largest = np.maximum(np.abs(model.input_low), np.abs(model.input_high))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.operations import Operation
 from mlptool_export.quantize.proof import sum_bounds
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.stage import Stage
@@ -21,30 +22,45 @@ ALIGNED_INPUTS = 4  # dropping a multiple of these from the front keeps the othe
 
 @dataclass(frozen=True)
 class Streamlined:
-    stages: tuple[Stage, ...]
-    first_input: int = 0  # the first stage reads the caller's inputs from here on
+    stages: tuple[Stage, ...]  # one for each operation
+    dropped_neurons: dict[int, Array]  # by the operation's number, as the model numbers them
+    dropped_inputs: Array  # of the first operation
+    first_input: int = 0  # it reads its source from here on
     picked: Array | None = None  # or else a copy of these
 
+    @property
+    def picked_bytes(self) -> int:
+        return 0 if self.picked is None else len(self.picked) * (1 if self.stages[0].takes_bytes else 2)
 
-def streamline(network: Sequence[Stage], keeps_last_inputs: bool = False) -> Streamlined:
-    """A board that learns needs the last layer's inputs as the model has them: all, and in its order."""
-    stages = list(network)
+
+def streamline(operations: Sequence[Operation]) -> Streamlined:
+    """Of one routine. It changes the chain at the start, in which each operation feeds the next."""
+    length = next(
+        (k for k in range(1, len(operations)) if operations[k].source is not operations[k - 1].destination),
+        len(operations),
+    )
+    stages, dropped = [each.stage for each in operations[:length]], {}
     _fold_constants(stages)
-    changeable = len(stages) - keeps_last_inputs  # so many stages may have their inputs changed
-    for index in reversed(range(1, changeable)):  # what only fed a neuron that has gone may go too
+    read_later = [each.source for each in operations[length:]]  # which must keep all their numbers, and their order
+    for index in reversed(range(1, length)):  # what only fed a neuron that has gone may go too
         before, layer = stages[index - 1 : index + 1]
-        if isinstance(before, DenseStage) and isinstance(layer, DenseStage):
-            order = np.arange(layer.inputs) if layer.input_order is None else layer.input_order
-            kept = _that_matter(layer, order)
+        if (
+            isinstance(before, DenseStage)
+            and isinstance(layer, DenseStage)
+            and operations[index].source not in read_later
+        ):
+            kept = _that_matter(layer, np.arange(layer.inputs) if layer.input_order is None else layer.input_order)
             stages[index - 1 : index + 1] = _with_outputs(before, kept), _with_inputs(layer, kept)
-    if changeable < 1 or not isinstance(first := stages[0], DenseStage):
-        return Streamlined(tuple(stages))
-    others = stages[1:]
+            dropped[operations[index - 1].number] = np.setdiff1d(np.arange(layer.inputs), kept)
+    first, *others = *stages, *(each.stage for each in operations[length:])
+    if not isinstance(first, DenseStage):
+        return Streamlined((first, *others), dropped, np.arange(0))
     picked = _that_matter(first, np.arange(first.inputs))
     span = np.arange(picked[0] // ALIGNED_INPUTS * ALIGNED_INPUTS, picked[-1] + 1)
-    if _picking_pays(first, len(picked), len(span)):
-        return Streamlined((_with_inputs(first, picked), *others), picked=picked)
-    return Streamlined((_with_inputs(first, span), *others), first_input=int(span[0]))
+    picks = _picking_pays(first, len(picked), len(span))
+    used = picked if picks else span
+    lean = Streamlined((_with_inputs(first, used), *others), dropped, np.setdiff1d(np.arange(first.inputs), used))
+    return replace(lean, picked=picked) if picks else replace(lean, first_input=int(span[0]))
 
 
 def _fold_constants(stages: list[Stage]) -> None:

@@ -1,18 +1,23 @@
-# Runs a model that has other stages than dense layers, on the viper or the plain path. Each other kind of stage has
-# a module mlp_KIND.py, whose run(stage, inputs, outputs, scratch) finds the stage's fields as attributes.
+# Runs a model's list of operations on the viper or the plain path, unless it is only a chain of dense layers. Each
+# other kind of stage has a module mlp_KIND.py, whose run finds the stage's fields as attributes.
 from array import array
 
 from mlp_runtime import compiled, read
 
 
-def words(length):
-    return array("h", range(length))
+def new_buffer(typecode, length):
+    return bytearray(length) if typecode == "B" else array(typecode, range(length))
 
 
 def copy(source, start, destination, at, count):
     # A slice would allocate.
     for i in range(count):
         destination[at + i] = source[start + i]
+
+
+def clear(values):
+    for i in range(len(values)):
+        values[i] = 0
 
 
 class Fields:
@@ -27,86 +32,90 @@ def with_fields(fields, numbers):
     return stage
 
 
-class Step:
-    # One stage that is not dense, with the array that it writes.
-    def __init__(self, chain, kind, has_viper, length, fields):
-        module = has_viper and chain.path == "viper" and compiled("mlp_" + kind + "_viper")
-        self.function = (module or __import__("mlp_" + kind)).run
-        self.outputs, self.scratch, self.stage = words(length), chain.scratch, with_fields(fields, chain.numbers)
+class Operation:
+    # `source`, `destination` and `state` are places in the list of buffers, with 0 for no state. A dense layer's
+    # `fields` say where its record starts. One that slides has `frames`: the place of its first input, the numbers
+    # from one run to the next, its runs for a sample, and the hops of a stream between two runs.
+    at = amended = state = frames = inputs = outputs = 0  # only an operation that has one of these pays heap for it
 
-    def run(self, inputs):
-        self.function(self.stage, inputs, self.outputs, self.scratch)
-        return self.outputs
+    def __init__(self, program, kind, fields, source, inputs, destination, at, outputs, amended, state, frames):
+        self.source, self.destination = source, destination
+        if at or amended or state:
+            self.at, self.amended, self.state = at, amended, state
+        if kind == "dense":
+            self.function, self.stage = __import__("mlp_" + program.path).run_layer, fields
+        else:
+            module = program.path == "viper" and kind in program.in_viper and compiled("mlp_" + kind + "_viper")
+            self.function, self.stage = (module or __import__("mlp_" + kind)).run, with_fields(fields, program.numbers)
+        # The functions take whole arrays, so a part of a buffer goes through a copy.
+        if frames:
+            self.frames, self.inputs = frames, new_buffer(program.shapes[source][0], inputs)
+        if outputs < len(program.buffers[destination]):
+            self.outputs = new_buffer("h", outputs)
+
+    def run(self, program, buffers, start, at):
+        inputs, destination = buffers[self.source], buffers[self.destination]
+        if self.inputs:
+            copy(inputs, start, self.inputs, 0, len(self.inputs))
+            inputs = self.inputs
+        outputs = self.outputs or destination
+        if self.amended:
+            copy(destination, at, outputs, 0, self.amended)
+        if type(self.stage) is int:
+            self.function(inputs, outputs, self.stage, program.layers)
+        elif self.state:
+            self.function(self.stage, inputs, outputs, program.scratch, buffers[self.state])
+        else:
+            self.function(self.stage, inputs, outputs, program.scratch)
+        if self.outputs:
+            copy(outputs, 0, destination, at, len(outputs))
 
 
-class Layer:
-    def __init__(self, chain, record, length):
-        self.function, self.state = __import__("mlp_" + chain.path).run_layer, chain.state
-        self.record, self.outputs = record, words(length)
-
-    def run(self, inputs):
-        self.function(inputs, self.outputs, self.record, self.state)
-        return self.outputs
-
-
-class Frames:
-    # The frames of one branch. All its places and lengths count numbers, not readings.
-    def __init__(self, chain, per_frame, count, first, hop, length):
-        self.step, self.count, self.first, self.hop = Step(chain, *per_frame), count, first, hop
-        self.readings, self.width = words(length), len(self.step.outputs)
-
-    def compute(self, readings, start, results, number):
-        copy(readings, start, self.readings, 0, len(self.readings))
-        copy(self.step.run(self.readings), 0, results, number * self.width, self.width)
-
-
-class Chain:
-    # `branches` has a pair for each branch of the features: its Frames or None, and its last Step. `stages` has the
-    # stages after them: a Step's arguments, or a dense layer's record and length. A model that learns has a `look`.
+class Program:
+    # `shapes` has for each buffer its type, its length, and the length that a stream keeps of it. The first two buffers
+    # are the model's `input` and `output`. That is `scores`, or for a model that learns a longer array.
     def __init__(
-        self, file, model_hash, path, state, scores, scratch_words, branches, stages, distance=None, look=None
+        self, file, model_hash, path, layers, input, output, scores, scratch_words, in_viper, shapes, operations
     ):
-        self.path, self.state, self.scores = path, state, scores
-        self.numbers, self.scratch = read(file + ".stages", model_hash)[0], array("i", range(scratch_words))
-        state[3] = None  # the steps have their own arrays
-        self.frames = [frames and Frames(self, *frames) for frames, _ in branches]
-        self.branches = [Step(self, *last) for _, last in branches]
-        self.side_by_side = words(sum([len(branch.outputs) for branch in self.branches]))
-        self.steps = [(Layer if len(stage) == 2 else Step)(self, *stage) for stage in stages]
-        self.distance, self.look = distance and Step(self, *distance), look
-        self.results = self.new_results()
+        self.path, self.layers, self.scores, self.in_viper, self.shapes = path, layers, scores, in_viper, shapes
+        self.numbers, self.scratch = read(file + ".stages", model_hash)[0], new_buffer("i", scratch_words)
+        layers[3] = None  # the buffers replace the layers' own arrays
+        self.buffers = [input, output] + [new_buffer(typecode, length) for typecode, length, _ in shapes[2:]]
+        operations = [Operation(self, *operation) for operation in operations]
+        self.sliding = [each for each in operations if each.frames]
+        self.once = [each for each in operations if not each.frames]
+        self.states = [each.state for each in operations if each.state]
         self.numbers = None
 
-    def new_results(self):
-        return [frames and words(frames.count * frames.width) for frames in self.frames]
+    def stream_buffers(self):
+        # A stream has its own of those that outlast a hop, and shares the others.
+        buffers = list(self.buffers)
+        for i, (typecode, _, kept) in enumerate(self.shapes):
+            if kept:
+                buffers[i] = new_buffer(typecode, kept)
+                clear(buffers[i])
+        return buffers
 
-    def finish(self, inputs, results):
-        at = 0
-        for i in range(len(self.branches)):
-            outputs = self.branches[i].run(results[i] or inputs)
-            copy(outputs, 0, self.side_by_side, at, len(outputs))
-            at += len(outputs)
-        seen = network_inputs = values = self.steps[0].run(self.side_by_side) if at else inputs
-        for i in range(1 if at else 0, len(self.steps)):
-            seen = values
-            values = self.steps[i].run(values)
-        if self.distance:
-            copy(values, 0, self.distance.outputs, 0, min(len(values), len(self.distance.outputs)))
-            values = self.distance.run(network_inputs)
-        if self.look:
-            copy(values, 0, self.look, 0, len(values))
-            copy(seen, 0, self.look, len(values), len(seen))
+    def finish(self, buffers):
+        for operation in self.once:
+            operation.run(self, buffers, 0, operation.at)
         index = 0
-        for i in range(len(values)):
+        values = buffers[1]
+        for i in range(len(self.scores)):
             self.scores[i] = values[i]
             if values[i] > values[index]:
                 index = i
         return index
 
 
-def run(inputs, chain):
-    for i in range(len(chain.frames)):
-        frames = chain.frames[i]
-        for number in range(frames.count if frames else 0):
-            frames.compute(inputs, frames.first + number * frames.hop, chain.results[i], number)
-    return chain.finish(inputs, chain.results)
+def run(inputs, program):
+    buffers = program.buffers
+    buffers[0] = inputs
+    for state in program.states:
+        clear(buffers[state])
+    for operation in program.sliding:
+        frames = operation.frames
+        width = len(buffers[operation.destination]) // frames[2]
+        for k in range(frames[2]):
+            operation.run(program, buffers, frames[0] + k * frames[1], k * width)
+    return program.finish(buffers)

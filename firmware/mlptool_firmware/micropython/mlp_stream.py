@@ -10,22 +10,24 @@ class Stream:
         self.filled, self.hops_left = kept - first_hop, hops_in_window
         self.lower, self.upper = model["INPUT_RANGE"]
         self.in_c = model["path"] == "thumb"
-        length = (1 if self.in_c else kept) * self.channels
-        self.readings = bytearray(length) if type(model["input"]) is bytearray else array("h", range(length))
+        self.buffers = hasattr(self.state, "sliding") and self.state.stream_buffers()  # of an mlp_stages.Program
+        if self.buffers:
+            self.readings = self.buffers[0]
+        else:
+            length = (1 if self.in_c else kept) * self.channels
+            self.readings = bytearray(length) if type(model["input"]) is bytearray else array("h", range(length))
         if self.in_c:
             # The compiled code takes a third word for a stream's address, and no reading for the start.
             self.memory = array("i", range(state_bytes // 4 + 1))
             self.state = array("i", (self.state[0], self.state[1], __import__("mlp_thumb").address(self.memory)))
             self.run(0, self.state)
-        self.frames = getattr(self.state, "frames", ())
-        self.results = self.frames and self.state.new_results()
 
     def push(self, reading):
         # Returns -1 until a window is full. Then, and every STEP readings, it gives what predict would.
         if len(reading) != self.channels:
             raise ValueError("a reading has %d numbers, not %d" % (self.channels, len(reading)))
         at = 0 if self.in_c else self.filled * self.channels
-        if at >= 0:  # or else it lies between two windows
+        if at >= 0:  # or else it lies between two frames
             for value in reading:
                 self.readings[at] = min(max(value, self.lower), self.upper)
                 at += 1
@@ -36,17 +38,20 @@ class Stream:
 
     def end_hop(self):
         index = -1
-        readings = self.readings
+        buffers = self.buffers
         self.hops_left -= 1
-        for i in range(len(self.frames)):
-            frames = self.frames[i]
-            if frames and self.hops_left < frames.count:  # the next answer needs this frame
-                slide(self.results[i], frames.width)
-                frames.compute(readings, len(readings) - len(frames.readings), self.results[i], frames.count - 1)
+        for operation in self.state.sliding if buffers else ():
+            frames = operation.frames
+            if not self.hops_left % frames[3] and self.hops_left < frames[2] * frames[3]:  # the next answer needs it
+                results = buffers[operation.destination]
+                width = len(operation.outputs or results)
+                slide(results, width)
+                start = len(buffers[operation.source]) - len(operation.inputs)
+                operation.run(self.state, buffers, start, len(results) - width)
         if not self.hops_left:
-            index = self.state.finish(readings, self.results) if self.frames else self.run(readings, self.state)
+            index = self.state.finish(buffers) if buffers else self.run(self.readings, self.state)
             self.hops_left = self.hops_in_step
-        slide(readings, self.hop * self.channels)
+        slide(self.readings, self.hop * self.channels)
         self.filled = self.kept - self.hop
         return index
 

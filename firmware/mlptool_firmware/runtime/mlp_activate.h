@@ -5,7 +5,7 @@
 #include "mlp_layer.h"
 
 #if MLP_CORE == MLP_CORE_HELIUM
-#include MLP_KERNEL_FILE
+#include "mlp_activate_helium.h"
 #endif
 
 MLP_INLINE int16_t mlp_between(const mlp_layer_t *layer, const int16_t *first, const int16_t *second, int level) {

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#define MLP_WORD_READER static inline __attribute__((always_inline))
+#define MLP_WORD_READER static inline __attribute__((always_inline, unused))
 
 /* Word number `index`, from the one that holds `address`. It is assembly, so that the compiler cannot narrow it. */
 MLP_WORD_READER uint32_t mlp_flash_word(const void *address, int is_aligned, int index) {

@@ -2,7 +2,9 @@
 #ifndef MLP_FLOAT_H
 #define MLP_FLOAT_H
 
-#include "mlp_support.h"
+#include <stdint.h>
+
+#include "mlp_flash.h"
 
 /* Rounds as the desktop does. Doubling leaves no addition that a compiler could fuse with the product, and
  * `volatile` makes each step a float, also where a compiler may reorder them or keep more digits. */

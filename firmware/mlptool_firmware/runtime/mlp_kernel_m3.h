@@ -14,7 +14,6 @@
  *   r5, r11    the row of x1
  *   r6-r9      the four sums
  *   r12, lr    the two factors */
-#include "mlp_thumb2.h"
 
 #define OFFSET_SLOT OWN_SLOTS      /* the weights' offset times the inputs' total */
 #define EXCESS_SLOT (OWN_SLOTS + 4) /* minus that, and minus the sum of all x0 * x1 */

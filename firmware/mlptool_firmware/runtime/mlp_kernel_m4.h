@@ -15,7 +15,6 @@
  *   r1    dense: weights; listed: the row's address
  *   r4    weights
  *   r5    unpacked weights, or weights if nothing is unpacked there */
-#include "mlp_thumb2.h"
 
 .set CAN_TAKE_HEAD, 1
 .set CAN_CLAMP, 1

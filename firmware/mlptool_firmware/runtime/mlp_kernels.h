@@ -27,8 +27,6 @@
 #include "mlp_flash.h"
 #include "mlp_method.h"
 
-#ifdef MLP_KERNEL_FILE
-
 .macro mlp_kernel name, method, bits, inputs, outputs, tile, byte_inputs, signed_inputs, short_sums, head=0, output_bits=0, signed_outputs=0, shift=0, low=0, high=0, input_bits=0
     .set METHOD, \method
     .set BITS, \bits                   /* of a weight; 32 is two Q15 weights that are added as one */
@@ -158,10 +156,10 @@
 .set CAN_CLAMP, 0
 .set CAN_PACK_BYTES, 0
 
-#include MLP_KERNEL_FILE
+#include "mlp_kernel_files.h"
 
-#ifdef MLP_SUM_REGISTERS
-/* `op register, args`, with the register that holds sum number `index` of the tile. */
+/* `op register, args`, with the register that holds sum number `index` of the tile. A core that uses it defines
+ * MLP_SUM_REGISTERS. */
 .macro mlp_on index, op, args:vararg
     .set ON, 0
     .irp register, MLP_SUM_REGISTERS
@@ -175,8 +173,5 @@
         .set ON, ON + 1
     .endr
 .endm
-#endif
-
-#endif
 
 #endif

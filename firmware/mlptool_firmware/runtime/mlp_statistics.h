@@ -101,6 +101,11 @@ MLP_OUT_OF_LINE int16_t mlp_rough_log(uint32_t amount) {
     return (int16_t)(level + (unsigned)amount);
 }
 
+/* With two channels, gcc may not see that the first sets scratch[0] before the second reads it. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 MLP_INLINE void mlp_run_statistics(const mlp_statistics_t *stage, const int16_t *inputs, int16_t *outputs,
                                    int32_t *scratch) {
     const int stride = stage->stride, slice = stride << stage->slice_bits;
@@ -131,5 +136,8 @@ MLP_INLINE void mlp_run_statistics(const mlp_statistics_t *stage, const int16_t 
         }
     }
 }
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
 
 #endif

@@ -12,7 +12,9 @@
 
 /* Inlining lets the compiler see a layer's sizes as constants and drop the code that it does not need. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
-#define MLP_INLINE static inline __attribute__((always_inline))
+#define MLP_INLINE static inline __attribute__((always_inline, unused))
+#elif defined(__GNUC__)
+#define MLP_INLINE static inline __attribute__((unused))
 #else
 #define MLP_INLINE static inline
 #endif
@@ -57,6 +59,13 @@
             MLP_OPAQUE(to_);                                                  \
         }                                                                     \
     } while (0)
+
+/* The same for memset. */
+#define MLP_CLEAR(array, count)            \
+    for (int k_ = 0; k_ < (count); k_++) { \
+        (array)[k_] = 0;                   \
+        MLP_OPAQUE(k_);                    \
+    }
 
 /* Drops the first `dropped` items of an array, and moves the next `count` to its start. A stream does this at every
  * hop, so it moves eight at a time. */

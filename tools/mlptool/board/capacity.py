@@ -50,7 +50,7 @@ def weights_go_in_ram(fixed: FixedModel, board: Board) -> bool:
         return False
     core = board.chip.core
     from_flash, from_ram = (cycles_on_chip(fixed, core, board.chip.timing, in_ram) for in_ram in (False, True))
-    ram = needs(fixed, board)[1] + constant_bytes(plan(fixed, core)) + LINE_PADDING * len(fixed.stages)
+    ram = needs(fixed, board)[1] + constant_bytes(plan(fixed, core)) + LINE_PADDING * len(fixed.program.operations)
     return from_ram < from_flash and ram <= board.ram_bytes
 
 

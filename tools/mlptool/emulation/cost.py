@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from mlptool_export.cores.footprint import constant_bytes, footprint
 from mlptool_export.cores.on_chip import WEIGHTS_IN_RAM, cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.emit.c_source import c_files, write_sources
-from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.arrays import Array, spread
@@ -103,10 +102,6 @@ def _stream_cost(fixed: FixedModel, run_with: Callable[[str], Measurement]) -> S
 
 
 def _estimated(fixed: FixedModel, core_name: str, timing: Timing, weights_in_ram: bool) -> Cost:
-    stages = (replace(stage, zero_share=0.0) if isinstance(stage, DenseStage) else stage for stage in fixed.stages)
-    mean, worst = (
-        cycles_on_chip(model, core_name, timing, weights_in_ram)
-        for model in (fixed, replace(fixed, stages=tuple(stages)))
-    )
+    mean, worst = (cycles_on_chip(fixed, core_name, timing, weights_in_ram, skips) for skips in (True, False))
     flash, ram = footprint(fixed, core_name)
     return Cost(mean, worst, flash, ram + weights_in_ram * constant_bytes(plan(fixed, core_name)), 0, "estimated")

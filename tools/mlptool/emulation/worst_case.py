@@ -12,7 +12,7 @@ import numpy as np
 from mlptool.emulation.measure import Compiler, measure
 from mlptool_export.cores import CORES, PORTABLE
 from mlptool_export.cores.core import Allowances
-from mlptool_export.cores.plan import ModelPlan, plan
+from mlptool_export.cores.plan import ModelPlan, PlannedOperation, plan
 from mlptool_export.cores.portable import SMALLEST_TILE
 from mlptool_export.emit.c_source import compiled_files
 from mlptool_export.program.fixed_model import FixedModel
@@ -47,7 +47,9 @@ def worst_case(
         for more in ([], ["-DMLP_SKIP_NOTHING"])
     )
     cycles = max(as_it_is.cycles.max(), skipping_nothing.cycles.max())
-    branching = _branch_allowance(planned, CORES[core_name].allowances)
+    allowances = CORES[core_name].allowances
+    branching = sum(each.operation.runs * _branch_allowance(each, allowances) for each in planned.operations)
+    branching += (fixed.output_count - 1) * allowances.branch  # finding the highest score
     allowance = timing.cycles(
         branching * (1 + timing.slower_refill * _TAKEN_BRANCH_SHARE), _uneven_waits(planned, timing)
     )
@@ -58,29 +60,26 @@ def _extreme_inputs(fixed: FixedModel) -> Array:
     """None holds a zero, since a run of four zero bytes is skipped before any of them is tested."""
     limits = np.iinfo(fixed.input_dtype)
     rows = np.repeat([[limits.max], [limits.min or 1]], fixed.sample_length, axis=1)
-    if fixed.features:  # to which a constant is silence
+    if len(fixed.program.routines) > 1:  # it has features, to which a constant is silence
         rows[1] = np.random.default_rng(0).choice([limits.min, limits.max], fixed.sample_length)
     return rows.astype(fixed.input_dtype)
 
 
 def _uneven_waits(planned: ModelPlan, timing: Timing) -> int:
     """Extreme inputs all read the ends of a table, which stay in the cache. Others may miss it each time."""
-    layers = [chosen.job.layer for chosen in planned.layers]
-    look_ups = sum(layer.outputs for layer in layers if layer.table is not None)
-    return look_ups * _LINES_PER_LOOK_UP * timing.wait_states
+    tabled = (each for each in planned.operations if each.dense and each.dense.job.layer.table is not None)
+    return sum(each.operation.runs * each.stage.outputs for each in tabled) * _LINES_PER_LOOK_UP * timing.wait_states
 
 
-def _branch_allowance(planned: ModelPlan, allowances: Allowances) -> int:
-    branches, products = (planned.distance or planned.stages[-1].stage).outputs - 1, 0  # finding the highest score
-    branches += planned.distance.branching if planned.distance else 0
-    branches += sum(each.stage.branching for each in planned.stages)
-    branches += planned.features.branching if planned.features else 0
-    for chosen in planned.layers:
-        layer, kernel = chosen.job.layer, chosen.kernel
-        branches += layer.outputs
-        if layer.clamps_inputs:  # C that reads an array clamps it again for each tile
-            sweeps = 1 if kernel.in_assembly or kernel.method.is_listed else -(-layer.outputs // SMALLEST_TILE)
-            branches += layer.inputs * sweeps
-        products += layer.outputs * ((layer.gains is not None) + (layer.table is not None))
-        products += 0 if kernel.in_assembly else layer.weights.size
+def _branch_allowance(planned: PlannedOperation, allowances: Allowances) -> int:
+    """For one run."""
+    if planned.dense is None:
+        return planned.stage.branching * allowances.branch
+    layer, kernel = planned.dense.job.layer, planned.dense.kernel
+    branches = layer.outputs
+    if layer.clamps_inputs:  # C that reads an array clamps it again for each tile
+        sweeps = 1 if kernel.in_assembly or kernel.method.is_listed else -(-layer.outputs // SMALLEST_TILE)
+        branches += layer.inputs * sweeps
+    products = layer.outputs * ((layer.gains is not None) + (layer.table is not None))
+    products += 0 if kernel.in_assembly else layer.weights.size
     return branches * allowances.branch + products * allowances.product

@@ -21,10 +21,10 @@ def stage_name(stage: Stage) -> str:
 def stage_table(fixed: FixedModel) -> ReportTable:
     boards = [BOARDS[name] for name in TYPICAL_BOARDS]
     columns = [_times(fixed, board) for board in boards]
-    rows = [
-        (stage_name(stage), f"{stage.inputs:,} \u2192 {stage.outputs:,}", *(times[stage] for times in columns))
-        for stage in _stages(fixed)
-    ]
+    rows = []
+    for each in fixed.program.operations:
+        numbers = f"{each.stage.inputs:,} \u2192 {each.stage.outputs:,}" + f", {each.runs:,} times" * (each.runs > 1)
+        rows.append((stage_name(each.stage), numbers, *(times[each.number - 1] for times in columns)))
     totals = (duration(microseconds_on(fixed, board)) if fits(fixed, board) else "does not fit" for board in boards)
     streaming = " A stream keeps the frames that it has, so its steps cost less." if _reuses_frames(fixed) else ""
     return ReportTable(
@@ -36,21 +36,14 @@ def stage_table(fixed: FixedModel) -> ReportTable:
     )
 
 
-def _stages(fixed: FixedModel) -> list[Stage]:
-    features = fixed.features
-    return [*features.branches, features.finish, *fixed.stages[1:]] if features else list(fixed.stages)
-
-
-def _times(fixed: FixedModel, board: Board) -> dict[Stage, str]:
-    """The board's whole time, with its waits for flash, is shared out by each stage's cycles."""
+def _times(fixed: FixedModel, board: Board) -> list[str]:
+    """The board's whole time, with its waits for flash, is shared out by each operation's cycles."""
     if not fits(fixed, board):
-        return dict.fromkeys(_stages(fixed), "\u2013")
-    planned = plan(fixed, board.chip.core)
-    cycles = {stage: planned.core.prices.of_stage(stage) for stage in _stages(fixed)}
-    cycles |= {stage: each.cycles for stage, each in zip(fixed.after_features, planned.stages, strict=True)}
-    per_cycle = microseconds_on(fixed, board) / sum(cycles.values())
-    return {stage: duration(count * per_cycle) for stage, count in cycles.items()}
+        return ["\u2013"] * len(fixed.program.operations)
+    cycles = [each.operation.runs * each.cycles for each in plan(fixed, board.chip.core).operations]
+    per_cycle = microseconds_on(fixed, board) / sum(cycles)
+    return [duration(count * per_cycle) for count in cycles]
 
 
 def _reuses_frames(fixed: FixedModel) -> bool:
-    return bool(fixed.stream and fixed.features and any(each.frames > 1 for each in fixed.features.framed))
+    return bool(fixed.stream and any(each.runs > 1 for each in fixed.program.operations))

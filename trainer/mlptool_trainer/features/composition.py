@@ -1,24 +1,26 @@
-"""The two stages that are made of others: one that works frame by frame, and one that puts features side by side."""
+"""The stages that are made of others: one stage sliding along time, the same with pooling, and branches side by side.
+
+They only describe. An export lowers them to a list of operations, so they have no C and no MicroPython of their own."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.features.stage import INT16_RANGE, Stage, check_chain
+from mlptool_trainer.features.stage import Stage
 
 
 @dataclass(frozen=True, eq=False)
-class FramedStage(Stage):
-    """Runs `per_frame` on overlapping frames of a window, and `pooling` on all their results, oldest first.
+class SlidingStage(Stage):
+    """Runs `per_frame` on each frame of a window, and gives all results, oldest first.
 
-    The last frame ends with the window. So when the window slides on by whole hops, a board keeps the results that it
-    has and computes only the new frames."""
+    The last frame ends with the window. So when the window slides on by whole hops, a stream keeps the results that it
+    has and computes only the new frames. Around a dense layer, this is a time-delay layer: the window is then the
+    results of the sliding stage before, and each of those counts as one reading."""
 
-    kind = "framed"
+    kind = "sliding"
 
     per_frame: Stage  # takes one frame: its readings in order, each with all channels
-    pooling: Stage
     window: int  # readings
     channels: int
     hop: int  # readings from one frame's start to the next
@@ -26,9 +28,6 @@ class FramedStage(Stage):
     def __post_init__(self) -> None:
         if self.per_frame.inputs % self.channels or not 0 < self.frame <= self.window or self.hop < 1:
             raise ValueError("the frames do not fit the window")
-        if self.pooling.inputs != self.frames * self.per_frame.outputs:
-            raise ValueError("the pooling does not take the frames' results")
-        check_chain(INT16_RANGE, self.per_frame, self.pooling)
 
     @property
     def frame(self) -> int:
@@ -40,9 +39,50 @@ class FramedStage(Stage):
         return frame_count(self.window, self.frame, self.hop)
 
     @property
-    def first_reading(self) -> int:
-        """Of the first frame. The readings before it are too few for another."""
-        return (self.window - self.frame) % self.hop
+    def inputs(self) -> int:
+        return self.window * self.channels
+
+    @property
+    def outputs(self) -> int:
+        return self.frames * self.per_frame.outputs
+
+    @property
+    def output_range(self) -> tuple[int, int]:
+        return self.per_frame.output_range
+
+    @property
+    def operations(self) -> int:
+        return self.frames * self.per_frame.operations
+
+    def run(self, values: Array) -> Array:
+        starts = (self.window - self.frame - self.hop * np.arange(self.frames)[::-1]) * self.channels
+        frames = values[:, starts[:, None] + np.arange(self.per_frame.inputs)]
+        return self.per_frame.run_in_order(frames).reshape(len(values), self.outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class FramedStage(Stage):
+    """A sliding stage, and `pooling` on all its results."""
+
+    kind = "framed"
+
+    per_frame: Stage
+    pooling: Stage
+    window: int
+    channels: int
+    hop: int
+
+    def __post_init__(self) -> None:
+        if self.pooling.inputs != self.sliding.outputs:
+            raise ValueError("the pooling does not take the frames' results")
+
+    @property
+    def sliding(self) -> SlidingStage:
+        return SlidingStage(self.per_frame, self.window, self.channels, self.hop)
+
+    @property
+    def frames(self) -> int:
+        return self.sliding.frames
 
     @property
     def inputs(self) -> int:
@@ -58,29 +98,19 @@ class FramedStage(Stage):
 
     @property
     def operations(self) -> int:
-        return self.frames * self.per_frame.operations + self.pooling.operations
-
-    @property
-    def fft_operations(self) -> int:
-        return self.frames * self.per_frame.fft_operations
-
-    @property
-    def branching(self) -> int:
-        return self.frames * self.per_frame.branching + self.pooling.branching
+        return self.sliding.operations + self.pooling.operations
 
     def run(self, values: Array) -> Array:
         return self.pooling.run(self.run_frames(values))
 
     def run_frames(self, values: Array) -> Array:
         """What the pooling takes."""
-        starts = (self.first_reading + self.hop * np.arange(self.frames)) * self.channels
-        frames = values[:, starts[:, None] + np.arange(self.per_frame.inputs)]
-        return self.per_frame.run(frames.reshape(-1, self.per_frame.inputs)).reshape(len(values), self.pooling.inputs)
+        return self.sliding.run(values)
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureStage(Stage):
-    """Every branch sees the whole sample. Their outputs, side by side, go through `finish`."""
+    """Every branch sees all of the inputs. Their outputs, side by side, go through `finish`."""
 
     kind = "features"
 
@@ -88,16 +118,10 @@ class FeatureStage(Stage):
     finish: Stage
 
     def __post_init__(self) -> None:
-        if len({branch.inputs for branch in self.branches}) != 1 or len({each.hop for each in self.framed}) > 1:
-            raise ValueError("the branches take different samples, or have different hops")
+        if len({branch.inputs for branch in self.branches}) != 1:
+            raise ValueError("the branches take different samples")
         if self.finish.inputs != sum(branch.outputs for branch in self.branches):
             raise ValueError("the last stage does not take the branches' outputs")
-        for branch in self.branches:
-            check_chain(INT16_RANGE, branch, self.finish)
-
-    @property
-    def framed(self) -> list[FramedStage]:
-        return [branch for branch in self.branches if isinstance(branch, FramedStage)]
 
     @property
     def inputs(self) -> int:
@@ -114,14 +138,6 @@ class FeatureStage(Stage):
     @property
     def operations(self) -> int:
         return sum(stage.operations for stage in (*self.branches, self.finish))
-
-    @property
-    def fft_operations(self) -> int:
-        return sum(stage.fft_operations for stage in self.branches)
-
-    @property
-    def branching(self) -> int:
-        return sum(stage.branching for stage in (*self.branches, self.finish))
 
     def run(self, values: Array) -> Array:
         return self.finish.run(np.hstack([branch.run(values) for branch in self.branches]))

@@ -9,8 +9,7 @@ import numpy as np
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.features.composition import FeatureStage
 from mlptool_trainer.features.encoding import Encoding
-from mlptool_trainer.features.records import from_record, to_record
-from mlptool_trainer.features.stage import INT16_RANGE, Stage
+from mlptool_trainer.features.stage import INT16_RANGE, Stage, from_record, to_record
 from mlptool_trainer.features.stages.standardise import StandardiseStage
 
 PREFIX = "front_end"  # of its arrays in the model file

@@ -8,7 +8,7 @@ from mlptool.board import arduino_cli
 from mlptool.board.capacity import weights_go_in_ram
 from mlptool.board.names import file_stem
 from mlptool_export.cores.on_chip import WEIGHTS_IN_RAM
-from mlptool_export.emit.arduino import spare_kernels
+from mlptool_export.emit.arduino import for_any_assembler_flags
 from mlptool_export.emit.folder import Export
 from mlptool_export.emit.ledger import PRIVATE
 from mlptool_export.emit.serial_test import fill, serial_test_files
@@ -49,12 +49,12 @@ def build(export: Export, board: Board) -> dict[str, bytes]:
 def _library(export: Export, board: Board) -> dict[str, bytes]:
     """No option adds a compiler flag on every core, so the copies of the sources begin with the macro."""
     macro = f"#define {WEIGHTS_IN_RAM.removeprefix('-D')}\n#line 1\n" if weights_go_in_ram(export.fixed, board) else ""
-    files = {
-        f"src/{path.name}": (macro.encode() if path.suffix in (".c", ".S") else b"") + path.read_bytes()
-        for path in export.files()
-    }
-    spares = spare_kernels(export.name, [path.name for path in export.files()])
-    files |= {f"src/{name}": text.encode() for name, text in spares.items()}
+    files = {}
+    for path in export.files():
+        text = path.read_text(encoding="utf-8")
+        if path.suffix == ".S":
+            text = for_any_assembler_flags(path.name, text)
+        files[f"src/{path.name}"] = (macro + text if path.suffix in (".c", ".S") else text).encode()
     properties = fill(ROOT / "arduino" / "library.properties", name=export.name, shape=export.fixed.model.shape_text)
     return files | {"library.properties": properties.encode()}
 

@@ -19,6 +19,7 @@ HANN_TOP = 22672  # 2 ** (15 - 17 / 32): a point's length, and not only its two 
 HANN_BITS = 16
 HANN_LOSS = 49  # the outputs that the power loses through HANN_TOP >> HANN_BITS
 MEL_KNEE = 700  # hertz; the mel scale is even below it and logarithmic above
+TABLE_BYTES_PER_OPERATION = 0.7  # of the window, the sines and the bands
 BLOCK_READINGS = 1 << 16  # the desktop works on as many at once as its cache holds
 
 
@@ -72,6 +73,10 @@ class SpectrumStage(Stage):
     @property
     def fft_operations(self) -> int:
         return self.operations
+
+    @property
+    def bytes_read(self) -> float:
+        return TABLE_BYTES_PER_OPERATION * self.operations
 
     @property
     def branching(self) -> int:

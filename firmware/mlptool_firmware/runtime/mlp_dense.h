@@ -1,9 +1,8 @@
-/* The forward pass: no heap, no float, no library and no state. A model's .c file includes this; yours need not. */
-#ifndef MLP_H
-#define MLP_H
+/* Running a dense layer. It follows program/dense.py. */
+#ifndef MLP_DENSE_H
+#define MLP_DENSE_H
 
 #include "mlp_activate.h"
-#include "mlp_highest.h"
 #include "mlp_kernel_portable.h"
 #include "mlp_list.h"
 
