@@ -73,9 +73,9 @@ def test_resuming_does_not_overfit_what_tuning_held_back():
     assert accuracy(second, x[150:], y[150:]) > accuracy(first, x[150:], y[150:]) - 0.05
 
 
-def test_stopping_while_settings_are_chosen_gives_the_best_model_so_far():
-    def press(done, _remark):
-        if done > 0.15:
+def test_stopping_while_settings_are_chosen_gives_a_model_all_the_same():
+    def press(done, remark):
+        if done > 0.15 and remark == "choosing settings":
             raise KeyboardInterrupt
 
     learn, test = digits()

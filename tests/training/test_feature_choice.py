@@ -10,7 +10,7 @@ import mlptool
 from mlptool.fit.budget import Budget
 from mlptool.fit.search import fit
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.learning.front_ends import judging
+from mlptool_trainer.learning.front_ends import choice
 from mlptool_trainer.learning.training import train_on
 from mlptool_trainer.model.sample_format import SampleFormat
 from support.training_data import facts, refusal
@@ -22,7 +22,7 @@ QUICK = {"epochs": 60, "l2": 1.0}
 @pytest.fixture(autouse=True)
 def short_trials(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(judging, "MOST_EPOCHS", 40)
+    monkeypatch.setattr(choice, "MOST_EPOCHS", 40)
 
 
 def recorded(signal, recordings, windows, seed=0, window=WINDOW):
@@ -73,9 +73,9 @@ def test_the_choice_holds_on_new_recordings(signal, recordings, windows, words, 
     assert ("one recording" in model.feature_choice or "Record each again" in model.feature_choice) == (recordings == 1)
 
 
-def test_the_cheapest_wins_where_all_do_as_well():
+def test_the_usual_features_stand_where_all_do_as_well():
     loud = recorded(lambda label, time, random: random.normal(0, 8**label, len(time)), 5, 10)
-    assert train_on(loud, QUICK).front_end.names == ("statistics",)
+    assert train_on(loud, QUICK).front_end.names == ("statistics", "spectrum")
 
 
 def test_offsets_alone_earn_no_score():

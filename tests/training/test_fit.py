@@ -1,4 +1,3 @@
-from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,12 +8,13 @@ import mlptool
 from mlptool.board.capacity import needs
 from mlptool.fit.budget import Budget
 from mlptool.fit.search import fit, smallest_good
+from mlptool.fit.trials import Trial
 from mlptool_firmware.boards import BOARDS
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.held_out import load_held_out
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.loop import STOPPED
-from mlptool_trainer.model.task import Classification, Regression
+from mlptool_trainer.learning.selection import Score
 from support.training_data import digits, facts, refusal, score
 
 QUICK = "--epochs", 15, "--fit-time", 600  # so that the clock never decides
@@ -137,23 +137,19 @@ def test_a_noisy_table_is_not_overfitted():
 
 
 @pytest.mark.parametrize(
-    ("task", "accuracies", "samples", "wanted"),
+    ("mistakes", "samples", "per_recording", "wanted"),
     [
-        (Classification(np.arange(2)), [0.8, 0.895, 0.9], 400, 1),
-        (Classification(np.arange(2)), [0.8, 0.895, 0.9], 10_000, 2),  # these many can tell them apart
-        (Classification(np.arange(2)), [0.98, 0.99, 1.0], 100, 1),  # one mistake is chance, two are not
-        (Regression(), [0.4, 0.48, 0.5], 100, 1),
-        (Regression(), [0.9, 0.98, 0.999], 100, 2),
+        ([80, 42, 40], 400, 1, 1),
+        ([2000, 1050, 1000], 10_000, 1, 2),  # these many can tell them apart
+        ([5000, 1050, 1000], 10_000, 500, 1),  # unless the difference lies in one recording
+        ([9, 1, 0], 100, 1, 1),  # one mistake is chance
     ],
 )
-def test_a_smaller_model_that_is_about_as_good_is_taken(task, accuracies, samples, wanted):
+def test_a_smaller_model_is_taken_unless_another_is_really_better(mistakes, samples, per_recording, wanted):
+    rows = np.arange(samples)
+    scores = [Score(None, 1.0 * (rows < wrong), rows // per_recording, 0, None, 1 / samples) for wrong in mistakes]
     trials = [
-        SimpleNamespace(
-            design=SimpleNamespace(rank=0),
-            model=SimpleNamespace(task=task),
-            accuracy=accuracy,
-            cost=SimpleNamespace(parameter_bytes=size),
-        )
-        for size, accuracy in zip(count(100), accuracies)
+        Trial(SimpleNamespace(rank=0), None, SimpleNamespace(parameter_bytes=size), score, 1)
+        for size, score in enumerate(scores)
     ]
-    assert smallest_good(trials[::-1], samples) is trials[wanted]
+    assert smallest_good(trials[::-1]) is trials[wanted]

@@ -3,8 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from mlptool_trainer.learning.network import Network, Objective
-from mlptool_trainer.learning.tape import activate, play, slope
+from mlptool_trainer.learning.network import Network, Objective, activate, play, slope
 from mlptool_trainer.model.activations import ACTIVATIONS, STAND_IN_GAIN, TRAINABLE, Activation
 
 SMOOTH = [

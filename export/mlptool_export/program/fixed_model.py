@@ -207,9 +207,7 @@ class FixedModel:
         return zlib.crc32(json.dumps(self.learning.record()).encode(), checksum) if self.learning else checksum
 
     def _samples(self, x: ArrayLike) -> Array:
-        if self.model.sample_format.is_drawing:
-            return self.model.samples(x)
-        return samples_of_length(x, self.sample_length)
+        return self.model.samples(x)
 
     def checked(self, inputs: ArrayLike) -> Array:
         return self._typed(samples_of_length(inputs, self.sample_length))

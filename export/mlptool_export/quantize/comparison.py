@@ -9,7 +9,7 @@ from mlptool_export.quantize.quantizer import float_layers
 from mlptool_export.quantize.rounding import keeps_steps
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.model.float_model import Model
-from mlptool_trainer.model.task import Classification
+from mlptool_trainer.model.task import Classification, mean_score
 
 LAYER_SAMPLES = 1000
 MADE_UP_SAMPLES = 200
@@ -18,7 +18,7 @@ TIE = 2 / 255  # of the scores' span: two steps of a score that has 8 bits
 
 @dataclass(frozen=True)
 class Comparison:
-    float_accuracy: float | None  # None without targets
+    float_accuracy: float | None  # None without targets that allow a score
     fixed_accuracy: float | None
     agreement: float  # the integers' score, with the float model's answers as the truth
     drop: float  # the score that the integers lose; for regression, on the output that loses most
@@ -55,18 +55,16 @@ def compare(fixed: FixedModel, x: Array, y: Array | None) -> Comparison:
     spans = np.array([_span(ends) for ends in np.column_stack([low, high])])
 
     before, after = np.concatenate(float_answers), np.concatenate(fixed_answers)
-    agreement = task.scores(after, before)
-    if y is None:
-        drop = float(1 - agreement.min())
-        if isinstance(task, Classification) and all(keeps_steps(layer, fixed.format) for layer in fixed.model.layers):
-            # No weight was rounded, and an 8-bit runtime could not tell such close classes apart either.
-            drop = float(np.mean(np.concatenate(shortfalls) > TIE * spans[0]))
-        return Comparison(None, None, float(agreement.mean()), drop, worst_errors, spans)
-    in_float, in_fixed = task.scores(before, y), task.scores(after, y)
-    drop = float((in_float - in_fixed).max())
-    return Comparison(
-        float(in_float.mean()), float(in_fixed.mean()), float(agreement.mean()), drop, worst_errors, spans
-    )
+    agreements = task.scores(after, before)
+    # R squared needs answers that vary. Where the float model's do not, the error is set against their size.
+    agreements = np.where(np.isnan(agreements), 1 - (worst_errors / spans)[: len(agreements)] ** 2, agreements)
+    drops = 1 - agreements
+    if isinstance(task, Classification) and all(keeps_steps(layer, fixed.format) for layer in fixed.model.layers):
+        # No weight was rounded, and an 8-bit runtime could not tell such close classes apart either.
+        drops = np.mean(np.concatenate(shortfalls) > TIE * spans[0], keepdims=True)
+    in_float, in_fixed = (drops * np.nan if y is None else task.scores(answers, y) for answers in (before, after))
+    drop = float(np.where(np.isnan(in_float), drops, in_float - in_fixed).max())
+    return Comparison(mean_score(in_float), mean_score(in_fixed), float(agreements.mean()), drop, worst_errors, spans)
 
 
 def layer_errors(fixed: FixedModel, x: Array) -> list[float]:

@@ -51,7 +51,7 @@ def _anomaly_encoding(model: Model, clusters: Clusters) -> Encoding:
     if model.byte_inputs:
         return Encoding.unchanged(model.sample_length, 0, 255, "u1")
     if model.whole_inputs and clusters.spreads.max() <= SPREAD_RATIO * clusters.spreads.min():
-        return encoding_for(np.array([model.input_low, model.input_high]))
+        return encoding_for(np.array([[model.input_low, model.input_high]]))
     return scaled_encoding(model.input_low, model.input_high)
 
 

@@ -16,14 +16,13 @@ from mlptool.fit.trials import Clock, Timer, TrialRunner
 from mlptool.fit.trials import Trial as Trial
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.learning.cross_validation import CutShort
 from mlptool_trainer.learning.defaults import by_samples, usual_epochs
 from mlptool_trainer.learning.front_ends.choice import choose_front_end
 from mlptool_trainer.learning.loop import INTERRUPTED, Progress, Watcher
+from mlptool_trainer.learning.selection import select
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
 from mlptool_trainer.model.float_model import Model
-from mlptool_trainer.model.task import Classification
 
 # Shares of the time at which each stage should be over. The rest is for a machine that slows down.
 FEATURES_END, TUNING_END, ROUNDS_END, FINAL_END = 0.2, 0.25, 0.55, 0.92
@@ -33,11 +32,6 @@ FINALISTS = 4  # the last round has at most this many
 # For few images and for plenty. Distorted images are never used up, so a small network gains from very long runs.
 DISTORTED_EPOCHS = 1, 30  # times the usual ones
 DRAWINGS_BATCH = 128, 256
-
-# What counts as about as good.
-STANDARD_ERRORS = 0.5
-CHANCE_SAMPLES = 1.5  # one sample more or less is always chance, even beside a perfect score
-UNEXPLAINED_SHARE = 0.05  # for regression: of the variance that the best model leaves unexplained
 
 
 @dataclass(frozen=True)
@@ -76,7 +70,7 @@ def fit(
             raise KeyboardInterrupt  # there is no model so far
         raise MlptoolError(f"no trial ended within the budget in {seconds:g} s; allow more with --fit-time")
 
-    chosen = smallest_good(rounds[-1], search.validation_samples)
+    chosen = smallest_good(rounds[-1])
     final = search.final(chosen)
     kept, samples = (final, len(data.x)) if final else (chosen, len(runner.rest))
     account = choice.account
@@ -86,16 +80,9 @@ def fit(
     return Fitted(model, kept.cost, _trade_offs(rounds, chosen), chosen, samples, search.validation_samples)
 
 
-def smallest_good(trials: Sequence[Trial], validation_samples: int) -> Trial:
-    """Of those that the validation samples can hardly tell from the most accurate: best features, then smallest."""
-    top = max(trial.accuracy for trial in trials)
-    if isinstance(trials[0].model.task, Classification):
-        standard_error = math.sqrt(top * (1 - top) / validation_samples)
-        noise = max(STANDARD_ERRORS * standard_error, CHANCE_SAMPLES / validation_samples)
-    else:
-        noise = UNEXPLAINED_SHARE * (1 - top)
-    good = (trial for trial in trials if trial.accuracy >= top - noise)
-    return min(good, key=lambda trial: (trial.design.rank, trial.cost.parameter_bytes, -trial.accuracy))
+def smallest_good(trials: Sequence[Trial]) -> Trial:
+    """Of those than which none is really better: the best features, and then the fewest bytes."""
+    return select({each: each.score for each in trials}, lambda each: (each.design.rank, each.cost.parameter_bytes))
 
 
 def _training_options(runner: TrialRunner, typical: Design, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,9 +95,8 @@ def _training_options(runner: TrialRunner, typical: Design, given: Mapping[str, 
         watcher = Watcher(runner.progress, lambda: runner.timer.share() > TUNING_END).part(0, TUNING_END)
         try:
             options |= tune(inputs.table_of(runner.rest), inputs.options(options | typical.options()), watcher)
-        except CutShort as cut:
-            if cut.reason == INTERRUPTED:
-                runner.stop_reason = INTERRUPTED
+        except KeyboardInterrupt:
+            runner.stop_reason = INTERRUPTED
     settings = Settings(**options)
     epochs = settings.epochs or usual_epochs(settings, samples)
     if settings.augment in DISTORTIONS and "epochs" not in given:
@@ -139,7 +125,7 @@ class _Search:
             if not trials:
                 break
             if narrowing:
-                narrower = dict.fromkeys(smallest_good(trials, self.validation_samples).design.narrower())
+                narrower = dict.fromkeys(smallest_good(trials).design.narrower())
                 trials += self._trials([design for design in narrower if design not in designs], epochs, end)
             rounds.append(trials)
             designs = self._survivors(trials)
@@ -151,8 +137,10 @@ class _Search:
         if self.runner.stop_reason or epochs < chosen.epochs:
             return None
         final = self.runner.run(chosen.design, self.options, epochs, on_all=True)
-        # It has seen the validation samples, so scoring worse on them means that the run went wrong.
-        return final if final.accuracy >= chosen.accuracy and self.runner.budget.allows(final.cost) else None
+        # It has seen the validation samples, so doing worse on them means that the run went wrong.
+        return (
+            final if self.runner.budget.allows(final.cost) and not chosen.score.is_really_better(final.score) else None
+        )
 
     def _epochs(self, designs: Sequence[Design], samples: int, end: float) -> int:
         return min(self.runner.affordable_epochs(designs, self.options, samples, end), int(self.options["epochs"]))
@@ -171,7 +159,7 @@ class _Search:
     def _survivors(self, trials: Sequence[Trial]) -> list[Design]:
         """The choice so far, then the most accurate."""
         ranked = sorted(trials, key=lambda trial: (-trial.accuracy, trial.cost.parameter_bytes))
-        designs = dict.fromkeys(trial.design for trial in (smallest_good(trials, self.validation_samples), *ranked))
+        designs = dict.fromkeys(trial.design for trial in (smallest_good(trials), *ranked))
         return list(designs)[: max(len(trials) // CULL, FINALISTS)]
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from mlptool.fit.budget import Budget, Demands
 from mlptool.fit.designs import Design, inputs_for, some_of
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.data.split import divide
+from mlptool_trainer.data.split import divide, recording_numbers
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.loop import INTERRUPTED, STOPPED, Progress, Watcher
+from mlptool_trainer.learning.selection import Score
 from mlptool_trainer.learning.training import train_network
 from mlptool_trainer.model.float_model import Model
 
@@ -21,13 +22,17 @@ VALIDATION_SHARE, VALIDATION_SAMPLES = 0.2, 10_000  # whichever is less
 PACING_SAMPLES, PACING_EPOCHS = 2000, 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     design: Design
     model: Model
     cost: Demands
-    accuracy: float  # on the validation samples
+    score: Score  # on the validation samples
     epochs: int
+
+    @property
+    def accuracy(self) -> float:
+        return self.score.accuracy
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class TrialRunner:
             raise MlptoolError("--fit chooses on samples that it sets aside, and there are too few; leave it out")
         self.inputs = inputs_for(data, options)
         self.stop_reason = ""  # once set, no more runs begin
+        self._recordings = recording_numbers(data)[self.validation]
         self._paces: dict[Design, Pace] = {}
 
     def run(self, design: Design, options: Mapping[str, Any], epochs: int, on_all: bool = False) -> Trial:
@@ -69,9 +75,8 @@ class TrialRunner:
         inputs = self.inputs(design)
         network = self._train(design, inputs.table if on_all else inputs.table_of(self.rest), options, epochs)
         checks, model = inputs.table.take(np.flatnonzero(self.validation)), inputs.model_with(network)
-        return Trial(
-            design, model, self.budget.cost(model), model.accuracy(network.outputs(checks.x), checks.y), epochs
-        )
+        score = Score.of(network, network.outputs(checks.x), checks.y, self._recordings)
+        return Trial(design, model, self.budget.cost(model), score, epochs)
 
     def affordable_epochs(self, designs: Sequence[Design], options: Mapping[str, Any], samples: int, end: float) -> int:
         """The epochs that each of the designs can have, if all are to be done when the timer shows `end`."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlptool_trainer.arrays import Array, row_blocks
+from mlptool_trainer.arrays import BLOCK_VALUES, Array, row_blocks, spread
 from mlptool_trainer.features.composition import FeatureStage
 from mlptool_trainer.features.encoding import Encoding
 from mlptool_trainer.features.stage import INT16_RANGE, Stage, from_record, to_record
@@ -14,6 +14,8 @@ from mlptool_trainer.features.stages.standardise import StandardiseStage
 
 PREFIX = "front_end"  # of its arrays in the model file
 HEADROOM = 4  # readings this many times further out than any in training still have codes
+QUIET_SHARE = 0.05  # of the windows, which show how fine the codes must be
+CODES_PER_STEP = 16  # from one reading of a quiet window to the next; all other codes are left for an offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class FrontEnd:
     ) -> "FrontEnd":
         """For the training samples `x`, which decide the encoding and the size of each feature."""
         readings = x.reshape(-1, channels)
-        encoding, low, high = encoding_for(readings), readings.min(axis=0), readings.max(axis=0)
+        encoding, low, high = encoding_for(x.reshape(len(x), -1, channels)), readings.min(axis=0), readings.max(axis=0)
         features = [
             np.hstack([branch.run(encoding.encode(x[block])) for branch in branches]) for block in row_blocks(*x.shape)
         ]
@@ -75,13 +77,21 @@ class FrontEnd:
         return cls(encoding, stage, low, high, names, str(fields["description"]), bool(fields["streams"]))
 
 
-def encoding_for(readings: Array) -> Encoding:
-    """`readings` has a column per channel. Whole numbers that fit int16 pass as they are; others are scaled into it."""
+def encoding_for(windows: Array) -> Encoding:
+    """`windows` are samples x readings x channels. Whole numbers that int16 has room for pass as they are."""
+    readings = windows.reshape(-1, windows.shape[2])
     low, high = readings.min(axis=0).astype(np.float64), readings.max(axis=0).astype(np.float64)
     whole = readings.dtype.kind in "iu" or not any((readings[block] % 1).any() for block in row_blocks(*readings.shape))
-    if whole and INT16_RANGE[0] <= low.min() and high.max() <= INT16_RANGE[1]:
+    # A signed converter ends where int16 does, but an unsigned one goes on beyond it.
+    lacks_room = HEADROOM * high.max() > INT16_RANGE[1] if low.min() >= 0 else low.max() > 0.75 * INT16_RANGE[1]
+    if whole and INT16_RANGE[0] <= low.min() and high.max() <= INT16_RANGE[1] and not lacks_room:
         return _int16_encoding(np.zeros(len(low)), np.ones(len(low)))
-    return scaled_encoding(low, high)
+    scaled = scaled_encoding(low, high)
+    some = windows[spread(len(windows), BLOCK_VALUES // windows[0].size + 100)].astype(np.float64)
+    steps = np.abs(np.diff(some, axis=1)).sum(axis=1) / max(windows.shape[1] - 1, 1)
+    quiet = [np.quantile(own[own > 0], QUIET_SHARE) if own.any() else np.nan for own in steps.T]
+    gain = np.fmin(scaled.gain, 1.0 if whole else CODES_PER_STEP / np.array(quiet))
+    return _int16_encoding(np.rint(scaled.centre) if whole else scaled.centre, gain)
 
 
 def scaled_encoding(low: Array, high: Array) -> Encoding:

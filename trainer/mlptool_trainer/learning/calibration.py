@@ -1,12 +1,13 @@
 """Correcting how sure a trained network is. It all goes into the last layer, so that a board agrees."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.learning.descent import descend
 from mlptool_trainer.learning.network import TINY
 from mlptool_trainer.learning.settings import Settings
 from mlptool_trainer.learning.targets import output_numbers
@@ -63,11 +64,11 @@ def calibrated(model: Model, data: Dataset, settings: Settings) -> Model:
 def best_temperature(model: Model, outputs: Array, y: Array) -> float | None:
     """For these outputs of the model and their true answers. None if the model can make no use of one."""
     if takes_shifts(model):
-        return descend(TEMPERATURES, 1.0, lambda temperature: _surprise(model, outputs / temperature, y))
+        return _descend(TEMPERATURES, lambda temperature: _surprise(model, outputs / temperature, y))
     if isinstance(model.task, Classification) or not takes_temperature(model):
         return None
     cautious = TEMPERATURES[TEMPERATURES.index(1.0) :]  # stretching amounts could carry them far beyond any target
-    return descend(cautious, 1.0, lambda temperature: float(squared_errors(model, outputs, y, temperature).mean()))
+    return _descend(cautious, lambda temperature: float(squared_errors(model, outputs, y, temperature).mean()))
 
 
 def squared_errors(model: Model, outputs: Array, y: Array, temperature: float) -> Array:
@@ -85,6 +86,15 @@ def calibrated_accuracy(model: Model, outputs: Array, y: Array, temperature: flo
     """Once calibrated as for `squared_errors`, so that repeating rare classes does not count against the model."""
     outputs = _at_temperature(model, outputs, temperature)
     return model.accuracy(_probabilities(model, outputs, y)[0] if takes_shifts(model) else outputs, y)
+
+
+def _descend(temperatures: Sequence[float], loss: Callable[[float], float]) -> float:
+    """Walks from 1 up or else down, for as long as the loss falls."""
+    loss, place = cache(loss), temperatures.index(1.0)
+    for step in 1, -1:
+        while 0 <= place + step < len(temperatures) and loss(temperatures[place]) > loss(temperatures[place + step]):
+            place += step
+    return temperatures[place]
 
 
 def _at_temperature(model: Model, outputs: Array, temperature: float) -> Array:

@@ -4,7 +4,7 @@ Each layer's matrix is outputs x (inputs + 1) with the bias last, and activation
 last row of ones. So a bias costs no call of its own, and a softmax runs along whole rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, groupby, pairwise
@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.learning.tape import Tape, activate, constant, play, slope
 from mlptool_trainer.model.activations import Activation
 
 LOWEST_SCORE = -30  # below the best one, in a softmax; lower ones would become denormals, which are very slow
 TINY = 1e-30  # stands in for a probability of zero
+
+# Calls on fixed buffers, built once and run many times: a small network spends its time between numpy calls.
+Tape = list[Callable[[], object]]
 
 
 @dataclass(frozen=True)
@@ -159,3 +161,43 @@ class Pass:
                 tape.append(partial(later_weights[index - 1].T.dot, delta, padded))
                 upstream = padded[:-1]
         return tape
+
+
+def draw_weights(network: Network, init: str, random: np.random.Generator) -> None:
+    for index, matrix in enumerate(network.weights):
+        matrix[:] = random.uniform(-1, 1, matrix.shape)
+        if init == "uniform":
+            matrix *= 0.5
+        elif init == "glorot":
+            matrix *= np.sqrt(6 / (sum(matrix.shape) - 1))
+        elif index < len(network.weights) - 1:
+            _nguyen_widrow(matrix)
+        matrix[:, -1] *= bool(network.bias)
+
+
+def _nguyen_widrow(matrix: Array) -> None:
+    """As OpenCV does it, with its 0.7: the biases spread the neurons' steep parts over the inputs' range."""
+    neurons, inputs = len(matrix), matrix.shape[1] - 1
+    gain = 0.7 * inputs ** (1 / (neurons - 1)) if neurons > 2 else 1.0
+    matrix /= np.abs(matrix[:, :-1]).sum(axis=1, keepdims=True)
+    matrix[:, -1] *= gain * (2 * np.arange(neurons) / neurons - 1)
+
+
+def play(tape: Tape) -> None:
+    for call in tape:
+        call()
+
+
+def constant(value: float, like: Array) -> Array:
+    """numpy takes a 0-d array of the right type sooner than a Python float."""
+    return np.array(value, like.dtype)
+
+
+def activate(activation: Activation, sums: Array, values: Array) -> Tape:
+    """Sets `values` to the activation of `sums`."""
+    return [partial(activation.kind.function, activation, sums, values)]
+
+
+def slope(activation: Activation, sums: Array, values: Array) -> Tape:
+    """Replaces `sums` by the activation's slope there. `values` must hold their activation."""
+    return [partial(activation.kind.slope, activation, sums, values, sums)]

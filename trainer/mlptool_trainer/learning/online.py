@@ -14,11 +14,10 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.learning.feed import Feed
-from mlptool_trainer.learning.network import Network, Pass
+from mlptool_trainer.learning.network import Network, Pass, Tape, play
 from mlptool_trainer.learning.optimizers import flush
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid
 from mlptool_trainer.learning.settings import Settings
-from mlptool_trainer.learning.tape import Tape, play
 
 BLOCK = 64  # samples; the products between them grow with its square
 

@@ -13,9 +13,8 @@ from mlptool_trainer.learning.augment import Augmenter, Jitter
 from mlptool_trainer.learning.calibration import calibrated
 from mlptool_trainer.learning.feed import Feed
 from mlptool_trainer.learning.initial_model import initial_model, resumed_model
-from mlptool_trainer.learning.initial_weights import draw_weights
 from mlptool_trainer.learning.loop import INTERRUPTED, Run, Watcher, run_epochs
-from mlptool_trainer.learning.network import Network, Objective
+from mlptool_trainer.learning.network import Network, Objective, draw_weights
 from mlptool_trainer.learning.optimizers import L2Penalty
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings

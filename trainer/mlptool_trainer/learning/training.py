@@ -12,13 +12,10 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.options import TASKS
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.anomaly import train_anomaly
-from mlptool_trainer.learning.calibration import calibrated
-from mlptool_trainer.learning.cross_validation import CutShort
 from mlptool_trainer.learning.defaults import FEWEST_EPOCHS
 from mlptool_trainer.learning.front_ends.attaching import Featured
 from mlptool_trainer.learning.front_ends.choice import choose_front_end
 from mlptool_trainer.learning.glitches import without_glitches
-from mlptool_trainer.learning.initial_model import with_ranges_of
 from mlptool_trainer.learning.loop import ALL_DONE, INTERRUPTED, Progress, Watcher
 from mlptool_trainer.learning.novelty import with_rejection
 from mlptool_trainer.learning.settings import AUTO, RAW, Settings, choose
@@ -33,6 +30,7 @@ FIXED_BY_MODEL = (
     *("init", "scaling", "shared_scale", "features", "frame", "bands", "level"),
 )
 ONE_RUN = ("epochs", "distill")
+IN_A_HURRY = {"epochs": FEWEST_EPOCHS, "distill": ()}  # after Ctrl-C in the trials, so that there is a model to keep
 CHOOSING_SHARE = 0.5  # of the time, roughly, where features are chosen
 TUNING_SHARE = 0.7  # of the time, roughly
 
@@ -142,8 +140,8 @@ def _new(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> tuple[M
     """Also the network's inputs."""
     settings = Settings(**options)
     choice = choose_front_end(data, settings, watcher.part(0, CHOOSING_SHARE))
-    if choice.interrupted:  # the model so far must have the layers and the format that were asked for
-        options = {**options, "epochs": FEWEST_EPOCHS, "distill": ()}
+    if choice.interrupted:
+        options = {**options, **IN_A_HURRY}
     featured = Featured.new(data, choice.candidate.front_end(data), settings.seed)
     watcher = watcher.part(CHOOSING_SHARE if choice.others else 0, 1)
     model = featured.model_with(train_network(featured.table, featured.options(options), None, watcher))
@@ -153,18 +151,18 @@ def _new(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> tuple[M
 
 def train_network(data: Dataset, options: Mapping[str, Any], resume: Model | None, watcher: Watcher) -> Model:
     """A model without a front end, with whatever settings are left open chosen for it."""
-    tuned = {}
+    tuned, stop_reason = dict[str, Any](), ""
     # A resumed model has seen its samples, so they cannot judge it. It keeps what was chosen for it before.
     if resume is None and open_to_tuning(options):
         try:
             tuned = tune(data, options, watcher.part(0, TUNING_SHARE))
-        except CutShort as cut:
-            model = calibrated(with_ranges_of(cut.model, data), data, Settings(**cut.model.settings))
-            return replace(model, stop_reason=cut.reason).measured_on(data.x)
+            stop_reason = f"cross-validation chose {_as_flags(tuned)}" if tuned else ""
+        except KeyboardInterrupt:
+            options, stop_reason = {**options, **IN_A_HURRY}, INTERRUPTED
         watcher = watcher.part(TUNING_SHARE, 1)
     model = train_once(data, {**tuned, **options}, watcher, resume)
-    if tuned and model.stop_reason == ALL_DONE:
-        model = replace(model, stop_reason=f"cross-validation chose {_as_flags(tuned)}")
+    if stop_reason and model.stop_reason == ALL_DONE:
+        model = replace(model, stop_reason=stop_reason)
     return model.measured_on(data.x)
 
 

@@ -12,7 +12,7 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.front_end import FrontEnd
 from mlptool_trainer.features.stages.standardise import StandardiseStage
-from mlptool_trainer.learning.front_ends.kinds import KINDS
+from mlptool_trainer.learning.front_ends.candidates import KINDS
 from mlptool_trainer.model.float_model import Model
 
 

@@ -1,4 +1,4 @@
-"""The front ends that --features leaves open for some data."""
+"""The table of --features, and the front ends that it leaves open for some data."""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -7,10 +7,18 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.front_end import FrontEnd
 from mlptool_trainer.features.stages.spectrum import FRAMES
-from mlptool_trainer.learning.front_ends.kind import Branch
-from mlptool_trainer.learning.front_ends.kinds import KINDS
+from mlptool_trainer.learning.front_ends import motion, sound, strokes
+from mlptool_trainer.learning.front_ends.kind import Branch, FeatureKind
 from mlptool_trainer.learning.settings import AUTO, RAW, Settings
 
+# A new kind is a module beside this one, a row here and a word in settings.FEATURES.
+KINDS: dict[str, FeatureKind] = {
+    "raw": motion.RAW,
+    "statistics": motion.STATISTICS,
+    "spectrum": motion.SPECTRUM,
+    "mel": sound.MEL,
+    "strokes": strokes.STROKES,
+}
 LONGEST_RAW = 4096  # numbers in a window; a network for more would fit hardly any board
 LONGEST_BARE = 2  # readings in a window; so few are their own best summary
 OPERATIONS_PER_INPUT = 12  # in the usual network: 32 products, which take less time than a stage's operations

@@ -1,32 +1,31 @@
-"""Which front end a new model gets: the cheapest of those that do about as well as the best."""
+"""Which features a new model gets: the usual ones, unless a quick network does really better on others."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
+import numpy as np
+
+from mlptool_trainer.arrays import Array, row_blocks, spread
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.learning.cross_validation import standard_error
+from mlptool_trainer.data.independence import copies
+from mlptool_trainer.data.independence.units import Units
+from mlptool_trainer.features.front_end import encoding_for
+from mlptool_trainer.features.stage import INT16_RANGE
+from mlptool_trainer.features.stages.standardise import StandardiseStage
 from mlptool_trainer.learning.front_ends.candidates import Candidate, candidates
-from mlptool_trainer.learning.front_ends.judging import Judge, Score
-from mlptool_trainer.learning.front_ends.kinds import KINDS
+from mlptool_trainer.learning.front_ends.kind import Branch
 from mlptool_trainer.learning.loop import Watcher
+from mlptool_trainer.learning.selection import CrossValidation, Score, select
 from mlptool_trainer.learning.settings import RAW, Settings
 
-
-@dataclass(frozen=True)
-class Margin:
-    """How far a loss may lie above the best one and still be about as good."""
-
-    share: float
-    amount: float  # 0.02 is about one sample in a hundred more that is wrong
-
-    def covers(self, loss: float, best: float) -> bool:
-        return loss <= best * (1 + self.share) + self.amount
-
-
-TIED_CLASSES, TIED_AMOUNTS = Margin(0.05, 0.005), Margin(0.05, 0.002)
-WITHOUT_LEVEL = Margin(0.0, 0.01)  # recordings of one day share an offset, so the level must gain much to be trusted
-USUAL_CHOICE = Margin(1.0, 0.02)  # beyond this it gives way, however few the recordings
-STANDARD_ERRORS = 3  # by chance, the best of twenty equals lies about two above the rest
+MOST_SAMPLES, MOST_VALUES = 4000, 4_000_000  # of larger data, an even selection is judged on
+FEWEST_PER_CLASS = 20  # in that selection
+STEPS, MOST_EPOCHS = 400, 150  # of a quick network
+OFFSET = 0.5  # of a channel's typical deviation within a window: how far a checked window's level is moved
+LEVEL_PRICE = 0.01  # of loss, or half a point of accuracy: recordings of one day share an offset
+TOLD_APART = 2 / 3  # of the samples of two classes; guessing gets half
 
 _LONE = "The readings' level is left out: a class has one recording, which a sensor's offset would give away."
 _NEEDED = "Only the readings' level tells some classes apart. Record each again, to be sure that it is no mere offset."
@@ -42,87 +41,94 @@ class Choice:
 
 def choose_front_end(data: Dataset, settings: Settings, watcher: Watcher) -> Choice:
     """After Ctrl-C, it chooses among those that were tried by then."""
-    open_to = candidates(data, settings)
+    open_to = sorted(candidates(data, settings), key=lambda each: each.shows_level)
     if len(open_to) == 1:
         return Choice(open_to[0])
-    judge = Judge(data, settings)
-    if not judge.folds:
-        return _untried(open_to, judge)
-    scores, interrupted = list[Score](), False
-    try:
-        for index, candidate in enumerate(open_to):
-            part = watcher.part(index / len(open_to), (index + 1) / len(open_to), "choosing features")
-            score = judge.score(candidate, part)
-            if watcher.stop and watcher.stop():
-                break
-            scores.append(score)
-    except KeyboardInterrupt:
-        interrupted = True
-    if not scores:
-        return replace(_untried(open_to, judge), account="", interrupted=interrupted)
-    choice = _among(scores, judge)
-    untried = (each for each in open_to[len(scores) :] if choice.candidate.shows_level or not each.shows_level)
-    return replace(choice, others=(*choice.others, *untried), interrupted=interrupted)
+    trials = _Trials(_selection(data), settings)
+    scores = trials.validation.score_each(open_to, trials.score, watcher.part(0, 1, "choosing features"))
+    blind = [scores[each] for each in scores if not each.shows_level]
+    # A class's only recording has an offset of its own, and no trial can show whether the next one will share it.
+    is_doubtful = trials.has_lone_recording and open_to[0].shows_level != open_to[-1].shows_level
+    if is_doubtful and not (blind and trials.confuses(min(blind, key=lambda score: score.loss))):
+        open_to = [each for each in open_to if not each.shows_level]
+        scores = {each: score for each, score in scores.items() if each in open_to}
+    if scores:
+        chosen = select(scores, lambda each: (each is not open_to[0], each.shows_level))
+        account = _compared(chosen, scores, data.regression)
+    else:  # raw readings lose nothing
+        chosen = next((each for each in open_to if each.names == RAW), open_to[0])
+        account = "" if trials.validation.folds else "There are too few samples to compare features."
+    if is_doubtful:
+        account = f"{account} {_NEEDED if chosen.shows_level else _LONE}".lstrip()
+    others = (each for each in open_to if each is not chosen and each.shows_level <= chosen.shows_level)
+    ranked = sorted(others, key=lambda each: scores[each].loss if each in scores else math.inf)
+    return Choice(chosen, account, tuple(ranked), trials.validation.interrupted)
 
 
-def _untried(open_to: Sequence[Candidate], judge: Judge) -> Choice:
-    """Raw readings lose nothing, so they stand unless they could give a recording away."""
-    allowed = [each for each in open_to if not (judge.has_lone_recording and each.shows_level)] or open_to
-    chosen = next((each for each in allowed if each.names == RAW), allowed[0])
-    others = tuple(each for each in allowed if each is not chosen)
-    return Choice(chosen, "There are too few samples to compare features.", others)
+class _Trials:
+    """The checked windows are moved up or down, as a sensor's offset may be tomorrow. So the level must gain much."""
+
+    def __init__(self, data: Dataset, settings: Settings) -> None:
+        self.data, self.validation = data, CrossValidation(data)
+        units = Units(data)
+        only_patterns = copies.is_lookup_table(data.x, copies.numbered(units.prints[:, 0]))  # which no sensor gave
+        self.has_lone_recording = not (data.regression or only_patterns) and bool(len(units.lone_classes()))
+        epochs = min(math.ceil(STEPS / math.ceil(len(data.x) / Settings.batch_size)), MOST_EPOCHS)
+        self._options: dict[str, Any] = {
+            "seed": settings.seed,
+            "epochs": epochs,
+            "l2": 1.0,
+            "shared_scale": True,
+            "sparsity": 0.0,
+        }
+        self._options |= {} if settings.hidden else {"hidden": ()}
+        self._codes = encoding_for(data.readings).encode(data.x).reshape(data.readings.shape)
+        reach = OFFSET * np.median(self._codes.std(axis=1, dtype=np.float32), axis=0) * (not data.regression)
+        self._offsets = np.random.default_rng(settings.seed).normal(0, reach, (len(data.x), 1, len(reach)))
+        self._features = cache(self._compute)
+
+    def score(self, candidate: Candidate, watcher: Watcher) -> Score:
+        x, moved = map(np.hstack, zip(*map(self._features, candidate.branches), strict=True))
+        score = self.validation.score(Dataset(x, self.data.y, self.data.regression), self._options, watcher, moved)
+        return replace(score, losses=score.losses + LEVEL_PRICE * (candidate.shows_level and not self.data.regression))
+
+    def confuses(self, score: Score) -> bool:
+        """Whether it cannot tell some two classes apart."""
+        classes, outputs = self.data.class_numbers()[self.validation.checked], score.outputs
+        present = np.unique(classes)
+        # For each two classes, the share of the first one's samples in which its output is the higher.
+        wins = np.array([(outputs[classes == k, k, None] > outputs[classes == k]).mean(axis=0) for k in present])
+        both_ways = (wins[:, present] + wins[:, present].T) / 2
+        return bool((both_ways[np.triu_indices(len(present), 1)] < TOLD_APART).any())
+
+    def _compute(self, branch: Branch) -> tuple[Array, Array]:
+        """Standardised, as the network will see them: of the windows as they are, and as they are checked."""
+
+        def run(offsets: Array) -> Array:
+            blocks = (self._codes[rows] + offsets[rows] for rows in row_blocks(*self.data.x.shape))
+            codes = (np.clip(np.rint(block), *INT16_RANGE).astype(np.int16) for block in blocks)
+            return np.vstack([branch.stage.run(block.reshape(len(block), -1)) for block in codes])
+
+        features = run(np.zeros(self._offsets.shape, np.float32))
+        standardise = StandardiseStage.fitted(features)
+        return standardise.run(features), standardise.run(run(self._offsets) if branch.shows_level else features)
 
 
-def _among(scores: Sequence[Score], judge: Judge) -> Choice:
-    blind = [score for score in scores if not score.candidate.shows_level]
-    with_level = [score for score in scores if score.candidate.shows_level]
-    level_counts = not blind or (with_level and _level_counts(with_level, min(blind, key=_loss), judge))
-    allowed = [*with_level, *blind] if level_counts else blind
-    chosen = _cheapest_good(allowed, judge)
-    remarks = [_compared(chosen, allowed, scores, judge.data.regression)]
-    if judge.has_lone_recording and blind and with_level:
-        remarks.append(_NEEDED if chosen.candidate.shows_level else _LONE)
-    others = tuple(score.candidate for score in sorted(allowed, key=_loss) if score is not chosen)
-    return Choice(chosen.candidate, " ".join(remarks), others)
+def _selection(data: Dataset) -> Dataset:
+    share = min(MOST_SAMPLES, MOST_VALUES / data.x.shape[1]) / len(data.x)
+    if share >= 1:
+        return data
+    classes = data.class_numbers()
+    members = np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes))[:-1])
+    picks = [rows[spread(len(rows), max(round(share * len(rows)), FEWEST_PER_CLASS))] for rows in members]
+    return data.take(np.sort(np.concatenate(picks)))
 
 
-def _cheapest_good(scores: Sequence[Score], judge: Judge) -> Score:
-    """Among many, one wins by chance. So the usual one stands, unless another is shown to be better, or as good."""
-    best, usual = min(scores, key=_loss), scores[0]
-    is_near = USUAL_CHOICE.covers(usual.loss, best.loss)
-    if KINDS[usual.candidate.names[0]].is_made_for(judge.data):  # it gains from variations, which trials leave out
-        return usual if is_near else best
-
-    def doubt(score: Score, other: Score) -> float:
-        return STANDARD_ERRORS * standard_error(score.losses - other.losses, judge.takes)
-
-    mark = usual if is_near and usual.loss - best.loss < doubt(usual, best) else best
-    tie = TIED_AMOUNTS if judge.data.regression else TIED_CLASSES
-    tied = (each for each in scores if tie.covers(each.loss + doubt(each, mark), mark.loss))
-    return min(tied, key=lambda each: each.candidate.cost)
-
-
-def _level_counts(with_level: Sequence[Score], best_blind: Score, judge: Judge) -> bool:
-    """Whether the readings' level is a signal, and not a sensor's offset that happens to differ between classes."""
-    if judge.data.regression:
-        return True
-    if judge.has_lone_recording and not best_blind.confuses:
-        return False
-    # A slight difference of level is trusted only if it is all that there is, and holds from one recording to another.
-    trusts_slight = best_blind.confuses and not judge.has_lone_recording
-    best = min(score.loss if trusts_slight else score.shifted_loss for score in with_level)
-    return not WITHOUT_LEVEL.covers(best_blind.loss, best)
-
-
-def _loss(score: Score) -> float:
-    return score.loss
-
-
-def _compared(chosen: Score, allowed: Sequence[Score], scores: Sequence[Score], regression: bool) -> str:
+def _compared(chosen: Candidate, scores: dict[Candidate, Score], regression: bool) -> str:
     def figure(score: Score) -> str:
         return f"R squared {score.accuracy:.3f}" if regression else f"{score.accuracy:.1%}"
 
-    best = {score.candidate.names: score for score in sorted(allowed, key=_loss, reverse=True)}
-    rivals = [f"{','.join(names)} {figure(best[names])}" for names in sorted(best) if names != chosen.candidate.names]
+    best = {each.names: scores[each] for each in sorted(scores, key=lambda each: -scores[each].loss)}
+    rivals = [f"{','.join(names)} {figure(best[names])}" for names in sorted(best) if names != chosen.names]
     others = f" ({'; '.join(rivals)})" if rivals else ""
-    return f"In quick trials of {len(scores)} choices on unseen recordings, these got {figure(chosen)}{others}."
+    return f"In quick trials, these got {figure(scores[chosen])}{others}."
