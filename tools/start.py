@@ -1,7 +1,7 @@
 """Sets up what is needed in .venv, then runs the demo or all the checks. Uses only the standard library.
 
 python tools/start.py demo
-python tools/start.py test [pytest's arguments]
+python tools/start.py test [--quick] [pytest's arguments]
 """
 
 from __future__ import annotations  # so that an older Python gets as far as the message
@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 OLDEST_PYTHON = (3, 10)
@@ -28,8 +29,9 @@ DEBIAN_PACKAGES = (
     *("firmware-microbit-micropython", "chromium", "chromium-driver"),
 )
 NPM_PACKAGES = ("rp2040js@1.4", "@xpack-3rd-party/raspberrypi-pico-sdk@2.3.0-5")  # the second for its register lists
-WORKERS = (os.cpu_count() or 1) + 1  # one more than the cores, since many tests wait for an emulator or a timeout
-CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+CORES = os.cpu_count() or 1
+RUFF = (("ruff", "check"), ("ruff", "format", "--check"))
+LINTERS = (*RUFF, ("mypy",), ("lint-imports",))
 
 
 def run(*command: str | Path, **environment: str) -> None:
@@ -43,8 +45,6 @@ def tell(text: str) -> None:
 
 
 def install_debian_packages(packages: tuple[str, ...]) -> None:
-    if not shutil.which("apt-get"):
-        sys.exit(f"This needs Debian (WSL or a container will do), for the packages {' '.join(packages)}.")
     listing = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n"]
     present = subprocess.run(listing, capture_output=True, text=True, check=False).stdout.splitlines()
     if missing := [name for name in packages if f"{name} installed" not in present]:
@@ -65,13 +65,14 @@ def make_venv() -> None:
         run(*command)
 
 
-def install_project(extra: str) -> None:
+def install_project(extra: str, *options: str) -> None:
     make_venv()
     stamp = VENV / f"installed-{extra}"
     wanted = hashlib.sha256(os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if not stamp.exists() or stamp.read_text() != wanted:
         tell(f"Installing mlptool and what it needs into {VENV}. This happens once.")
-        run(PROGRAMS / "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", f".[{extra}]")
+        pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        run(*pip, *options, "-e", f".[{extra}]")
         stamp.write_text(wanted)
 
 
@@ -92,22 +93,45 @@ def demo(arguments: list[str]) -> None:
     tell(f"To get the mlptool command in this shell: {activate if os.name == 'nt' else f'. {activate}'}")
 
 
-def test(arguments: list[str]) -> None:
-    install_debian_packages(DEBIAN_PACKAGES)
-    install_project("dev")
-    install_npm_packages()
+def install_micropython() -> None:
     if not (MICROPYTHON / "bin" / "micropython").exists():
         tell("Installing MicroPython from conda-forge.")
         run(PROGRAMS / "python", ROOT / "tools" / "get_micropython.py", MICROPYTHON)
     # Only that one program goes on the path: its conda folder holds others that would hide the system's.
     (PROGRAMS / "micropython").unlink(missing_ok=True)
     (PROGRAMS / "micropython").symlink_to(MICROPYTHON / "bin" / "micropython")
-    for program, *options in (*CHECKS, ("pytest", "-n", str(WORKERS), "--dist", "worksteal", *arguments)):
-        tell(f"$ {' '.join([program, *options])}")
-        # With CI set, a test that misses a tool fails; otherwise it might be skipped.
-        # Hundreds of tests start Python, which takes twice as long where containers forbid it to keep bytecode.
-        path = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
-        run(PROGRAMS / program, *options, CI="true", PYTHONDONTWRITEBYTECODE="", PATH=path)
+
+
+def check(program: str, *options: str) -> None:
+    tell(f"$ {' '.join([program, *options])}")
+    # With CI set, a test that misses a tool fails; otherwise it might be skipped.
+    # Hundreds of tests start Python, which takes twice as long where containers forbid it to keep bytecode.
+    path = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+    run(PROGRAMS / program, *options, CI="true", PYTHONDONTWRITEBYTECODE="", PATH=path)
+
+
+def install_and_lint(linters: tuple[tuple[str, ...], ...]) -> None:
+    install_project("dev", "--no-compile")  # most modules of these libraries are never imported
+    for linter in linters:
+        check(*linter)
+
+
+def test(arguments: list[str]) -> None:
+    if "--quick" in arguments:
+        install_and_lint(RUFF)
+        check("pytest", "-n", str(CORES), "--dist", "loadfile", *arguments)
+        return
+    if not shutil.which("apt-get"):
+        sys.exit("All the checks need Debian (WSL or a container will do). On any system, run: test --quick")
+    make_venv()  # first, since it may need apt too
+    with ThreadPoolExecutor() as background:
+        linted = background.submit(install_and_lint, LINTERS)
+        install_debian_packages(DEBIAN_PACKAGES)
+        install_npm_packages()
+        linted.result()
+    install_micropython()
+    # One worker more than the cores, since many tests wait for an emulator or a timeout.
+    check("pytest", "-n", str(CORES + 1), "--dist", "worksteal", *arguments)
 
 
 if __name__ == "__main__":

@@ -84,6 +84,7 @@ def test_the_lowest_q7_weight_beside_a_negative_one(tmp_path):
 
 
 @pytest.mark.parametrize("core_name", CORES)
+@pytest.mark.slow
 def test_the_planner_chooses_no_other_variant(core_name):
     def keys(chosen):
         """How it takes its inputs, and how it ends."""

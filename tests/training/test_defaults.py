@@ -31,6 +31,7 @@ def test_a_small_noisy_table_is_learned_as_well_as_by_a_line():
     assert ours > RidgeCV().fit(x[::2], y[::2]).score(x[1::2], y[1::2]) - 0.025
 
 
+@pytest.mark.slow
 def test_nothing_is_learned_from_noise():
     random = np.random.default_rng(0)
     x, new = random.normal(size=(2, 200, 10))
@@ -94,6 +95,7 @@ def test_pictures_whose_exact_place_tells_the_class_are_not_distorted():
     assert model.settings["augment"] != "affine" and accuracy(model, x[200:], y[200:]) == 1
 
 
+@pytest.mark.slow
 def test_shapes_that_wander_are_distorted():
     random = np.random.default_rng(0)
     y, (rows, columns) = np.arange(60) % 2, np.indices((16, 16))

@@ -33,6 +33,7 @@ def test_xor(options):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.slow
 def test_each_method_learns_classes_and_values_with_its_defaults(method):
     epochs = 20 if method == "backprop" else None
     assert score(on_digits(method=method, epochs=epochs), digits()[1]) > 0.95
@@ -66,6 +67,7 @@ def opencv_accuracy(method, epochs, seed):
 
 
 @pytest.mark.parametrize(("method", "epochs"), [("rprop", 100), ("backprop", 15)])
+@pytest.mark.slow
 def test_accuracy_is_at_least_that_of_opencv(method, epochs):
     """One run of either side is chaotic, by up to several points, so their means are compared."""
     seeds, options = range(24), {"preset": "opencv", "method": method, "epochs": epochs, "min_change": 0}
@@ -120,6 +122,7 @@ def test_a_flag_beside_wide_whole_columns_counts():
 @pytest.mark.parametrize(
     "options", [{}, {"preset": "opencv"}, {"activation": "sigmoid", "output_activation": "same"}], ids=str
 )
+@pytest.mark.slow
 def test_regression_answers_in_the_users_units(options):
     x, y = curves()
     errors = train(x, y, **options).predict(x) - y

@@ -34,6 +34,7 @@ def test_stuck_saturated_and_silent_sensors_are_no_class(options):
     assert not fixed.saturates(broken).any()
 
 
+@pytest.mark.slow
 def test_a_microphones_hiss_is_no_word():
     random, time = np.random.default_rng(0), np.arange(4000)
     bursts = np.exp(-(((time - random.uniform(1500, 2500, (40, 1))) / 300) ** 2))
@@ -199,6 +200,7 @@ def test_a_recorded_class_named_unknown_is_learned():
 
 
 @pytest.mark.parametrize("options", [{"reject": True, "epochs": 100}, {"task": "anomaly"}])
+@pytest.mark.slow
 def test_clean_drawings_are_known_and_those_saved_under_the_last_label_are_learned(options, tmp_path):
     path = tmp_path / "model.npz"
     last = mlptool.train_file(None, path, **options).labels[-1]

@@ -62,6 +62,7 @@ def test_distortion_moves_the_ink_a_little_and_keeps_the_background(elastic):
     assert columns.mean() == pytest.approx(9.5, abs=0.6) and 0.3 < columns.std() < 1.5
 
 
+@pytest.mark.slow
 def test_augmentation_helps_with_few_images():
     few, test = digits()[0].take(slice(100)), digits()[1]
     plain, distorted = (train(few.x.reshape(-1, 8, 8), few.y, augment=kind) for kind in ("none", "affine"))

@@ -25,6 +25,7 @@ def write_table(name, rows):
     np.savetxt(name, rows, "%g", ",", header="a,b,target", comments="")
 
 
+@pytest.mark.slow
 def test_the_default_model_reaches_97_percent_on_samples_that_it_never_saw():
     result, model = facts("train"), load(MODEL)
     held = load_held_out(MODEL, model)

@@ -78,6 +78,7 @@ def test_recalled_answers_read_like_a_list():
 
 
 @pytest.mark.parametrize("words", [[], ["--json"]], ids=str)
+@pytest.mark.slow
 def test_recall_takes_no_more_memory_for_more_answers(words, monkeypatch):
     model, x = random_model([2, 200], "real")
     assert isinstance(model.task, Classification)
