@@ -8,35 +8,16 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.front_end import FrontEnd
-from mlptool_trainer.model.activations import Activation
 from mlptool_trainer.model.clusters import Clusters
+from mlptool_trainer.model.events import EventRule
 from mlptool_trainer.model.formats import FORMATS
+from mlptool_trainer.model.layer import Layer as Layer
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.model.task import Anomaly, Classification, OpenClassification, Task
-from mlptool_trainer.model.zeros import ZeroPattern
+from mlptool_trainer.model.time_delay import TimeDelay
 
 PER_INPUT = ("input_scale", "input_offset", "input_low", "input_high")
 PER_OUTPUT = ("output_scale", "output_offset")
-
-
-@dataclass(frozen=True)
-class Layer:
-    weights: Array  # inputs x outputs
-    bias: Array
-    activation: Activation
-    sum_range: tuple[float, float] | None = None  # lowest and highest weighted sum seen, over all neurons
-    zero_share: float = 0.0  # how many of this layer's inputs (raw ones, in the first layer) were zero
-    # If trained for Q7 or Q4, or imported so: each output's weights are multiples of its step.
-    steps: Array | None = None
-    zeros: ZeroPattern | None = None  # `zero_share` in detail; it changes no answer, only the board's speed
-
-    @property
-    def inputs(self) -> int:
-        return len(self.weights)
-
-    @property
-    def outputs(self) -> int:
-        return len(self.bias)
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +33,8 @@ class ModelContents:
     whole_inputs: bool = False  # every raw feature is a whole number
     byte_inputs: bool = False  # they are pixels, or came as bytes, so no later sample can leave 0 to 255
     front_end: FrontEnd | None = None  # what turns raw readings into x; without one, they are x
+    time_delay: TimeDelay | None = None  # layers between the front end and x, which is then their pooled results
+    events: EventRule | None = None  # how a stream's answers become events; without it, a rule follows from the task
     clusters: Clusters | None = None  # they add the last output of an OpenClassification
     number_format: str = "q15"  # what it was trained for
     sample_format: SampleFormat = field(default_factory=SampleFormat)
@@ -85,6 +68,14 @@ class ModelContents:
         """The network's shape: its inputs, then each layer's neurons."""
         return (len(self.input_low), *(layer.outputs for layer in self.layers))
 
+    @property
+    def named_layers(self) -> dict[str, Layer]:
+        """The time-delay layers and the others, under the ends of their arrays' names."""
+        sliding = self.time_delay.layers if self.time_delay else ()
+        return {f"time_{k}": each for k, each in enumerate(sliding)} | {
+            str(k): each for k, each in enumerate(self.layers)
+        }
+
     def arrays(self) -> dict[str, Array]:
         """All of its numbers, under the names that they have in the model file."""
         features = self.front_end.record()[1] if self.front_end else {}
@@ -92,7 +83,7 @@ class ModelContents:
 
     def _network_arrays(self) -> dict[str, Array]:
         arrays = {name: getattr(self, name) for name in (*PER_INPUT, *PER_OUTPUT)}
-        for index, layer in enumerate(self.layers):
+        for index, layer in self.named_layers.items():
             arrays |= {f"weights_{index}": layer.weights, f"bias_{index}": layer.bias}
             if layer.steps is not None:
                 arrays[f"steps_{index}"] = layer.steps
@@ -107,6 +98,7 @@ class ModelContents:
             and [layer.activation for layer in self.layers] == [layer.activation for layer in other.layers]
             and (self.clusters and self.clusters.to_json()) == (other.clusters and other.clusters.to_json())
             and (self.task.to_json(), self.sample_format) == (other.task.to_json(), other.sample_format)
+            and self.events == other.events
         )
 
     def is_sound(self) -> bool:
@@ -114,21 +106,25 @@ class ModelContents:
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(PER_INPUT, self.sizes[:1])
         shapes |= dict.fromkeys(PER_OUTPUT, self.sizes[1:][-1:] or (0,))
         scalars: list[float] = []
-        inputs = self.front_end.stage.outputs if self.front_end else len(self.input_low)
-        for index, layer in enumerate(self.layers):
-            shapes[f"weights_{index}"] = (inputs, layer.outputs)
+        for index, layer in self.named_layers.items():
+            shapes[f"weights_{index}"] = (layer.inputs, layer.outputs)
             shapes[f"bias_{index}"] = shapes[f"steps_{index}"] = (layer.outputs,)
             scalars += [layer.activation.alpha, layer.activation.beta, layer.zero_share, *(layer.sum_range or ())]
-            inputs = layer.outputs
+        features = self.front_end.stage.outputs if self.front_end else self.sizes[0]
         return (
             all(
                 array.shape == shapes[name] and np.isfinite(array).all()
                 for name, array in self._network_arrays().items()
             )
             and bool(np.isfinite(scalars).all() and (self.input_low <= self.input_high).all())
-            and self._fits_its_task(outputs=inputs)
-            and (not self.front_end or self.front_end.stage.outputs == self.sizes[0])
-            and all(layer.zeros is None or len(layer.zeros.order) == layer.inputs for layer in self.layers)
+            and self._fits_its_task(outputs=self.sizes[-1])
+            and tuple(layer.inputs for layer in self.layers) == self.sizes[:-1]
+            and (not self.time_delay or (self.front_end is not None and self.time_delay.fits(features)))
+            and (self.time_delay.outputs if self.time_delay else features) == self.sizes[0]
+            and (not self.events or self.events.is_sound(self.output_count))
+            and all(
+                layer.zeros is None or len(layer.zeros.order) == layer.inputs for layer in self.named_layers.values()
+            )
             and self.number_format in FORMATS
         )
 

@@ -11,9 +11,11 @@ from mlptool_trainer.model.activations import Activation
 from mlptool_trainer.model.archive import ArchiveKind, Header
 from mlptool_trainer.model.clusters import Clusters
 from mlptool_trainer.model.contents import PER_INPUT, PER_OUTPUT, Layer, ModelContents
+from mlptool_trainer.model.events import EventRule
 from mlptool_trainer.model.limits import MAX_MODEL_BYTES, check_sizes
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.model.task import task_from_json
+from mlptool_trainer.model.time_delay import TimeDelay
 from mlptool_trainer.model.zeros import ZeroPattern
 
 DEFAULT_MODEL = Path("model.npz")
@@ -24,16 +26,20 @@ FEWEST_PIXELS = 16  # fewer columns than this are a sensor's, whatever their ran
 
 
 def write_model(model: ModelContents, path: Path) -> None:
-    zeros = {f"zeros_{index}": layer.zeros.table() for index, layer in enumerate(model.layers) if layer.zeros}
+    zeros = {f"zeros_{index}": layer.zeros.table() for index, layer in model.named_layers.items() if layer.zeros}
     MODEL_FILE.write(path, _header(model), model.arrays() | zeros)
 
 
+def _layer_entry(layer: Layer) -> Header:
+    return {"activation": asdict(layer.activation), "sum_range": layer.sum_range, "zero_share": layer.zero_share}
+
+
 def _header(model: ModelContents) -> Header:
+    sliding = model.time_delay
     return {
-        "layers": [
-            {"activation": asdict(layer.activation), "sum_range": layer.sum_range, "zero_share": layer.zero_share}
-            for layer in model.layers
-        ],
+        "layers": [*map(_layer_entry, model.layers)],
+        "time_delay": sliding and vars(sliding) | {"layers": [*map(_layer_entry, sliding.layers)]},
+        "events": model.events and asdict(model.events),
         **model.task.to_json(),
         "whole_inputs": bool(model.whole_inputs),
         "byte_inputs": bool(model.byte_inputs),
@@ -65,11 +71,13 @@ def _model_from(header: Header, arrays: dict[str, Array]) -> ModelContents:
         header = MIGRATIONS[version](header, arrays)
     vectors: dict[str, Any] = {name: arrays[name] for name in (*PER_INPUT, *PER_OUTPUT)}
     model = ModelContents(
-        layers=tuple(_layer(entry, index, arrays) for index, entry in enumerate(header["layers"])),
+        layers=tuple(_layer(entry, str(index), arrays) for index, entry in enumerate(header["layers"])),
         task=task_from_json(header),
         whole_inputs=bool(header["whole_inputs"]),
         byte_inputs=bool(header["byte_inputs"]),
         front_end=header["front_end"] and FrontEnd.from_record(header["front_end"], arrays),
+        time_delay=_time_delay(header["time_delay"], arrays) if header.get("time_delay") else None,
+        events=_event_rule(header["events"]) if header.get("events") else None,
         clusters=Clusters.from_json(header["clusters"], arrays) if header["clusters"] else None,
         number_format=header["number_format"],
         sample_format=SampleFormat.from_json(header["sample_format"]),
@@ -86,7 +94,7 @@ def _model_from(header: Header, arrays: dict[str, Array]) -> ModelContents:
     return model
 
 
-def _layer(entry: dict[str, Any], index: int, arrays: dict[str, Array]) -> Layer:
+def _layer(entry: dict[str, Any], index: str, arrays: dict[str, Array]) -> Layer:
     seen, zeros = entry["sum_range"], arrays.get(f"zeros_{index}")
     return Layer(
         weights=arrays[f"weights_{index}"],
@@ -97,6 +105,16 @@ def _layer(entry: dict[str, Any], index: int, arrays: dict[str, Array]) -> Layer
         steps=arrays.get(f"steps_{index}"),
         zeros=None if zeros is None else ZeroPattern.from_table(zeros),
     )
+
+
+def _time_delay(entry: Header, arrays: dict[str, Array]) -> TimeDelay:
+    layers = tuple(_layer(each, f"time_{index}", arrays) for index, each in enumerate(entry["layers"]))
+    return TimeDelay(max(int(entry["width"]), 1), layers, tuple(map(int, entry["strides"])), tuple(entry["pooling"]))
+
+
+def _event_rule(entry: Header) -> EventRule:
+    background = tuple(map(int, entry["background"]))
+    return EventRule(background, float(entry["threshold"]), int(entry["settle"]), int(entry["rest"]))
 
 
 def _from_version_1(header: Header, arrays: dict[str, Array]) -> Header:

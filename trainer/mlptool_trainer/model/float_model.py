@@ -12,6 +12,7 @@ from mlptool_trainer.arrays import Array, numbers, row_blocks, samples_of_length
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.pen import pen_samples
 from mlptool_trainer.model.contents import ModelContents
+from mlptool_trainer.model.events import EventRule
 from mlptool_trainer.model.file import read_model, write_model
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.model.task import Classification, Rejecting
@@ -29,17 +30,34 @@ class Model(ModelContents):
     @property
     def shape_text(self) -> str:
         """Such as 64-32-10."""
-        return "-".join(map(str, self.sizes)) if self.layers else f"{self.sizes[0]}-input"
+        sizes = (*self.time_delay.widths, *self.sizes[1:]) if self.time_delay else self.sizes
+        return "-".join(map(str, sizes)) if self.layers else f"{self.sizes[0]}-input"
 
     @property
     def network(self) -> "Model":
         """The network alone, which takes the features."""
         model = self.without_rejection
-        return replace(model, front_end=None, sample_format=SampleFormat()) if self.front_end else model
+        return (
+            replace(model, front_end=None, time_delay=None, events=None, sample_format=SampleFormat())
+            if self.front_end
+            else model
+        )
 
     @property
     def without_rejection(self) -> "Model":
-        return replace(self, task=self.task.closed, clusters=None) if isinstance(self.task, Rejecting) else self
+        return (
+            replace(self, task=self.task.closed, clusters=None, events=None)
+            if isinstance(self.task, Rejecting)
+            else self
+        )
+
+    @property
+    def event_rule(self) -> EventRule | None:
+        """None unless it classifies the windows of a signal."""
+        form = self.sample_format
+        if not isinstance(self.task, Classification) or self.output_count < 2 or form.window == 1 or form.is_drawing:
+            return None
+        return self.events or EventRule.usual(self.task, form)
 
     @property
     def labels(self) -> Array | None:
@@ -87,7 +105,8 @@ class Model(ModelContents):
 
     def network_inputs(self, rows: Array) -> Array:
         """For rows of raw samples: their features, or else the rows themselves."""
-        return self.front_end.run(rows) if self.front_end else rows
+        features = self.front_end.run(rows) if self.front_end else rows
+        return self.time_delay.run(features) if self.time_delay else features
 
     def measured_on(self, x: Array) -> "Model":
         """The same network, with each layer's `sum_range`, `zero_share` and `zeros` taken from these samples."""
@@ -124,7 +143,7 @@ class Model(ModelContents):
         rows = samples.reshape(-1, self.sample_length)
         empty = finish(np.empty((0, self.output_count)))
         result = np.empty((len(rows), *empty.shape[1:]), empty.dtype)
-        for block in row_blocks(len(rows), max(self.sizes)):
+        for block in row_blocks(len(rows), max(self.sample_length, *self.sizes)):
             result[block] = finish(self._outputs_for(self.network_inputs(rows[block])))
         return result.reshape(samples.shape[:-1] + empty.shape[1:])
 
