@@ -1,9 +1,11 @@
 import json
 import struct
 
+import cbor2
 import numpy as np
 import openpyxl
 import pytest
+import soundfile
 from PIL import Image
 
 import mlptool
@@ -58,6 +60,12 @@ def test_a_class_for_each_recording_is_pointed_out(tmp_path):
     assert any("how.txt" in note for note in notes)
 
 
+def saved(path, **payload):
+    path.parent.mkdir(exist_ok=True)
+    content = {"signature": "0", "payload": payload}
+    path.write_bytes(cbor2.dumps(content) if path.suffix == ".cbor" else json.dumps(content).encode())
+
+
 def recording(path):
     values = RNG.normal(size=(8, 2)).round(2)
     path.parent.mkdir(exist_ok=True)
@@ -65,18 +73,18 @@ def recording(path):
         path.write_text("timestamp,p,q\n" + "".join(f"{16 * n},{p},{q}\n" for n, (p, q) in enumerate(values)))
     else:
         sensors = [{"name": name, "units": "g"} for name in "pq"]
-        path.write_text(json.dumps({"signature": "0", "payload": {"sensors": sensors, "values": values.tolist()}}))
+        saved(path, sensors=sensors, interval_ms=16, values=values.tolist())
     return values.ravel()
 
 
-@pytest.mark.parametrize("suffix", [".json", ".csv"])
+@pytest.mark.parametrize("suffix", [".json", ".cbor", ".csv"])
 def test_an_export_of_edge_impulse(tmp_path, suffix):
     names = [f"{label}.{code}.ingestion-7f{suffix}" for label in ("lift", "turn") for code in ("3r7u", "4ac6")]
     x = [recording(tmp_path / "training" / name) for name in names]
     (tmp_path / "README.txt").write_text("Exported.")
     assert mlptool.read(tmp_path, window=8).y.tolist() == ["lift", "lift", "turn", "turn"]
 
-    for name in "turn.5b", "testing.6c":
+    for name in "turn.5b", "testing.6c", "other.7d":
         recording(tmp_path / "testing" / f"{name}{suffix}")
     relabelled = [{"path": names[0], "label": {"type": "label", "label": "turn"}}]
     (tmp_path / "training" / "info.labels").write_text(json.dumps({"version": 1, "files": relabelled}))
@@ -84,6 +92,31 @@ def test_an_export_of_edge_impulse(tmp_path, suffix):
     assert np.array_equal(data.x, x)
     assert (data.y.tolist(), test.y.tolist()) == (["turn", "lift", "turn", "turn"], ["turn"])
     assert data.sample_format.columns == ("p", "q")
+    assert data.sample_format.rate == 62.5
+    assert any("other" in note for note in test.notes)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".cbor"])
+def test_edge_impulses_microphone_is_sound_beside_its_wav_files(tmp_path, suffix):
+    sounds = RNG.integers(-9000, 9000, (4, 4000)).astype(np.int16)
+    for name, sound in zip(("no.1", "no.2", "yes.1"), sounds, strict=False):
+        microphone = [{"name": "audio", "units": "wav"}]
+        saved(tmp_path / f"{name}{suffix}", sensors=microphone, interval_ms=0.125, values=sound.tolist())
+    soundfile.write(tmp_path / "yes.2.wav", sounds[3], 8000)
+    data = mlptool.read(tmp_path)
+    assert np.array_equal(data.x, sounds) and data.y.tolist() == ["no", "no", "yes", "yes"]
+    assert data.sample_format.is_sound and data.sample_format.rate == 8000
+
+
+@pytest.mark.parametrize(("sensor", "interval"), [("audio", 0.125), ("accX", 10)])
+def test_edge_impulses_spans_label_the_readings(tmp_path, sensor, interval):
+    values = RNG.integers(-9000, 9000, 300)
+    saved(tmp_path / "a.json", sensors=[{"name": sensor}], interval_ms=interval, values=values.tolist())
+    spans = [{"startIndex": 100 * n, "endIndex": 100 * n + 99, "label": label} for n, label in enumerate("xyx")]
+    listing = [{"path": "a.json", "label": {"type": "multi-label", "labels": spans}}]
+    (tmp_path / "info.labels").write_text(json.dumps({"version": 1, "files": listing}))
+    data = mlptool.read(tmp_path, window=100)
+    assert np.array_equal(data.x.ravel(), values) and data.y.tolist() == ["x", "y", "x"]
 
 
 @pytest.mark.parametrize("text", ['{"payload": {"sensors": [{"name": "p"}], "values": [[1, 2]]}}', '{"payload": {"se'])

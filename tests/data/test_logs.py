@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import mlptool
 from mlptool_trainer.data.logs.stream import LogStream
 from mlptool_trainer.data.tables.parsing import read_table
+from support.reading import read_like
 
 X = np.round(np.random.default_rng(0).normal(size=(40, 3)), 2)
 BOOT = [
@@ -88,8 +89,65 @@ def test_lines_cut_at_the_ends_and_by_a_restart_are_left_out(table, form):
     assert np.array_equal(log.values, np.delete(X, [0, 20, 39], axis=0))
 
 
-def test_a_first_number_that_lost_its_start_is_left_out(table):
-    assert np.array_equal(table(["31,0.5,0.25", *lines_of("{},{},{}")]).values, X)
+@pytest.mark.parametrize(
+    "form",
+    [
+        "x={:=8.2f} y={:=8.2f} z={:=8.2f}",
+        "x: {:=8.2f} y: {:=8.2f} z: {:=8.2f}",
+        "{:=8.2f},{:=8.2f},{:=8.2f}",
+        "{:=8.2f} {:=8.2f} {:=8.2f}",
+    ],
+)
+def test_a_padded_sign_stays_with_its_number(table, form):
+    assert np.array_equal(table([form.format(*row) for row in X]).values, X)
+
+
+def test_a_dash_that_is_always_there_is_a_sign_only_where_a_value_begins(table):
+    x = np.abs(X[:, :2])
+    assert np.array_equal(table([f"left - {a} right - {b}" for a, b in x]).values, x)
+    assert np.array_equal(table([f"left=-  {a} right=-  {b}" for a, b in x]).values, -x)
+
+
+@pytest.mark.parametrize("form", ["x={} y={} z={} ", "{},{},{} ", "[{}, {}, {}] "])
+def test_a_state_at_the_end_of_a_line_loses_no_line(table, form):
+    for is_high in X[:, 0] > 0, np.arange(40) != 30:
+        lines = [line + ("HIGH" if high else "LOW") for line, high in zip(lines_of(form), is_high, strict=True)]
+        if form[0] != "[" or is_high.sum() < 39:
+            assert np.array_equal(table(lines).values[:, :3], X)
+
+
+def test_lines_of_two_sensors_are_one_reading_if_they_take_turns(tmp_path):
+    lines = "\n".join(lines_of("A,{},{}\nG,{},1")).split("\n")
+    for label in "ab":
+        (tmp_path / f"{label}.txt").write_text("\n".join(lines if label == "a" else lines[:40]) + "\n")
+    data = mlptool.read(tmp_path)
+    assert np.array_equal(data.x[:40, :3], X) and data.sample_format.columns == ("A1", "A2", "G1", "G2")
+    assert np.array_equal(read_like(tmp_path, data).x, data.x)
+
+    for form in "{},{},{}", "{}: {} {}":
+        tags = np.where(X[:, 2] > 0, "A", "G")
+        for label in "ab":
+            (tmp_path / f"{label}.txt").write_text(
+                "".join(form.format(t, *x) + "\n" for t, x in zip(tags, X, strict=True))
+            )
+        with pytest.raises(mlptool.MlptoolError, match="no fixed order"):
+            mlptool.read(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["{},{},{}", "x:{},y:{},z:{}"])
+@pytest.mark.parametrize("status", ["battery 3.7 V", "still here"])
+def test_a_status_line_ends_no_recording_but_a_rule_does(table, tmp_path, form, status):
+    lines = [line for start in range(0, 40, 10) for line in (status, *lines_of(form, X[start : start + 10]))]
+    assert not table(lines).starts.any()
+    data = mlptool.read(tmp_path / "log.txt", window=16, step=8, task="anomaly")
+    assert data.recordings.tolist() == [0] * 4
+    assert np.array_equal(mlptool.read(tmp_path / "log.txt", window=10, task="anomaly").x, X.reshape(4, 30))
+    assert table([*lines[:22], "-----", *lines[23:]]).starts.tolist()[-1] == 20
+
+
+def test_a_status_line_with_one_number_is_no_reading(table):
+    lines = [f"battery: {90 - n}" if n % 20 == 19 else f"light: {500 + n * 7 % 9}" for n in range(100)]
+    assert table(lines).values.min() == 500
 
 
 def test_whole_numbers_glued_to_their_names(table):
@@ -127,10 +185,14 @@ def test_labels_with_numbers_in_them_stay_labels(table, tmp_path):
 
 
 def test_commas_that_could_be_decimal_marks_are_asked_about(table):
-    lines = [line.replace(".", ",") for line in lines_of("x: {} y: {} z: {}")]
-    assert np.array_equal(table(lines, decimal=",").values, X)
+    for form in "x: {} y: {} z: {}", "x: {}g y: {}g z: {}g":  # one such as 1,05 settles it
+        assert np.array_equal(table([line.replace(".", ",") for line in lines_of(form)]).values, X)
+    x = np.random.default_rng(0).integers(1, 99, (40, 3))
+    lines = ["v: {},{} w: {}".format(*row) for row in x]
     with pytest.raises(mlptool.MlptoolError, match="--decimal"):
-        table([line.replace(" y", "g y").replace(" z", "g z") + "g" for line in lines])
+        table(lines)
+    assert np.array_equal(table(lines, decimal=".").values, x)
+    assert table(lines, decimal=",").width == 2
 
 
 def test_a_sketch_that_changes_its_lines_is_refused(table):
@@ -179,11 +241,23 @@ def test_a_stream_gives_what_the_file_does_however_its_bytes_arrive(form, size):
     assert stream.log.names == FORMS.get(form, XYZ)
 
 
-def test_a_stream_waits_for_a_calibration_to_end():
+@pytest.mark.parametrize("calibration", ["Calibrating {} of 30", "Calibrating... bias 0.{}"])
+@pytest.mark.parametrize("form", ["{}", "{},{},{}", "x = {}\ny = {}\nz = {}\n"])
+def test_a_streams_readings_are_the_lines_that_outnumber_a_calibration(calibration, form):
+    stream, by_log = LogStream("port"), {}
+    for line in [*map(calibration.format, range(30)), *lines_of(form)]:
+        if readings := stream.feed(f"{line}\n".encode()):
+            by_log.setdefault(stream.log, []).append(readings.columns[0])
+    stream.finish()
+    assert np.array_equal(np.concatenate(by_log[stream.log]), X[:, 0])
+
+
+def test_a_stream_that_ends_amid_other_readings_says_so():
     stream = LogStream("port")
-    assert not any(stream.feed(f"Calibrating {step} of 30\n".encode()) for step in range(30))
-    blocks = [stream.feed(f"{line}\n".encode()) for line in lines_of("{},{},{}")]
-    assert sum(map(len, filter(None, blocks))) == len(X)
+    for line in [*lines_of("bias {}"), *lines_of("{},{},{}")[:30]]:
+        stream.feed(f"{line}\n".encode())
+    with pytest.raises(mlptool.MlptoolError, match="look different"):
+        stream.finish()
 
 
 PIECES = st.sampled_from(["1", "-0.5", "x", "y2", ":", "=", ",", " ", ";", "[", "\n", "\n", "10:00:01", "\a", "^", '"'])

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from mlptool_trainer.data.dataset import Dataset, changes
 from mlptool_trainer.data.independence.copies import digests, fingerprints
-from mlptool_trainer.data.split import divide, folds, split
+from mlptool_trainer.data.split import divide, folds, shares_recordings, split
 from mlptool_trainer.model.sample_format import SampleFormat
 
 
@@ -133,13 +133,30 @@ def test_a_sweep_or_a_grid_is_no_log():
 @pytest.mark.parametrize("lengths", [(20, 1), (1, 20), (100, 5, 5), (40, 3, 9, 2, 30), (6,) * 10, (500, 480)], ids=str)
 @pytest.mark.parametrize("window", [1, 2])
 @pytest.mark.parametrize("seed", range(3))
-def test_about_the_asked_share_is_held_out_however_uneven_the_recordings(lengths, window, seed):
-    groups = np.repeat(np.arange(2 * len(lengths)), lengths * 2)
-    y = groups // len(lengths)
+def test_recordings_are_held_out_whole_however_uneven_they_are(lengths, window, seed):
+    recordings = np.repeat(np.arange(2 * len(lengths)), lengths * 2)
+    y = recordings // len(lengths)
     x = np.random.default_rng(seed).normal(size=(len(y), 6))
-    form = SampleFormat(window=window, step=window)
-    _, held = split(Dataset(x, y, recordings=groups, sample_format=form), 0.2, seed)
-    assert all(0.11 < count / sum(lengths) < 0.35 for count in np.bincount(held.y))
+    dataset = Dataset(x, y, recordings=recordings, sample_format=SampleFormat(window=window, step=window))
+    division = divide(dataset, 0.2, seed)
+    assert not set(recordings[division.held]) & set(recordings[division.learned])
+    assert all(0 < count / sum(lengths) < 0.5 for count in np.bincount(y[division.held], minlength=2))
+    assert not division.from_learned_recordings
+
+
+def test_only_a_class_with_one_recording_is_scored_on_stretches():
+    recordings = np.repeat([0, 1, 2], 100)
+    x, y = np.random.default_rng(0).normal(size=(300, 6)), recordings // 2
+    dataset = Dataset(x, y, recordings=recordings, sample_format=SampleFormat(window=2, step=2))
+    division = divide(dataset, 0.2, 0)
+    assert (np.bincount(y[division.held]).tolist(), division.from_learned_recordings) == ([100, 20], 20)
+    assert shares_recordings(dataset, division.learned, division.held)
+
+
+def test_logs_with_every_label_in_each_are_held_out_whole():
+    recordings, y = np.repeat([0, 1, 2], 120), np.arange(360) // 10 % 3
+    division = divide(Dataset(drifting(0, 360), y, recordings=recordings), 0.2, 0)
+    assert (division.held.sum(), len(set(recordings[division.held]))) == (120, 1)
 
 
 def test_ready_made_windows_that_overlap_share_no_row_across_the_split():

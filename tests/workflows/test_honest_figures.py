@@ -105,3 +105,17 @@ def test_an_export_from_python_knows_its_model_file_too():
     assert mlptool.test().samples == 24
     mlptool.train_file("new.csv", epochs=5)
     assert "has changed" in refusal(HERE, "flash")
+
+
+@pytest.mark.parametrize("recordings", [1, 2])
+def test_no_command_calls_stretches_of_learned_recordings_held_out(recordings):
+    for label in "ab":
+        Path("logs", label).mkdir(parents=True)
+        for take in range(recordings):
+            table(f"logs/{label}/{take}.csv", "x", np.random.default_rng([ord(label), take]).normal(size=400))
+    training = "train", "logs", "--window", 16, "--features", "raw", "--epochs", 1
+    said = [invoke(HERE, *words).stdout for words in (training, ["export"], ["report"])]
+    said[2] = Path("report.html").read_text(encoding="utf-8")
+    assert [bool(re.search("(?i)held.out|unseen", text)) for text in said] == [recordings == 2] * 3
+    result = succeed(HERE, *training)
+    assert result["from_learned_recordings"] == result["held_out_samples"] * (recordings == 1)

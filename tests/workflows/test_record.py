@@ -14,6 +14,7 @@ import pytest
 
 import mlptool
 from mlptool.link import listening
+from mlptool.workflows.shared.results import Reporter
 from mlptool_trainer.data.logs.stream import LogStream
 
 pty, tty = pytest.importorskip("pty"), pytest.importorskip("tty")  # Windows has neither
@@ -111,6 +112,38 @@ def test_listening_gives_the_answers_that_the_saved_log_does(monkeypatch, tmp_pa
         heard = list(mlptool.listen(port))
     assert [entry | {"file": "log.txt"} for entry in heard] == list(mlptool.recall("log.txt").results)
     assert (heard[0]["label"], heard[-1]["label"]) == ("lift", "turn")
+
+
+def test_a_calibration_is_not_taken_for_the_readings(monkeypatch):
+    calibration = printed(readings(0, 30), "Calibrating... bias {}\r\n")
+    for label in "lift", "turn":  # the second time, it is not refused for its other channels either
+        with board(monkeypatch, calibration, printed(readings(1))) as port:
+            result = mlptool.record(label, port=port)
+        assert np.array_equal(np.loadtxt(result.file, delimiter=",", skiprows=1), readings(1))
+    assert len(mlptool.read("data").x) == 120
+
+
+def test_the_rate_of_a_recording_reaches_the_model(monkeypatch):
+    monkeypatch.setattr(listening.Listener, "rate", 40)
+    for level, label in enumerate(["lift", "turn"]):
+        with board(monkeypatch, printed(readings(level))) as port:
+            mlptool.record(label, port=port)
+    assert mlptool.read("data", window=8).sample_format.rate == 40
+
+
+@pytest.mark.parametrize(("status", "fewest"), [(b"battery 3.7 V\r\n", 7), (b"status\r\nall fine\r\n", 3)])
+def test_status_lines_do_not_silence_a_model_and_another_rate_is_named(monkeypatch, tmp_path, status, fewest):
+    def timed(x, step):
+        return printed(np.c_[step * np.arange(len(x)), x], "millis:{},p:{},q:{},r:{}\r\n").splitlines(keepends=True)
+
+    for label, level in ("lift", 0), ("turn", 2):
+        (tmp_path / f"{label}.txt").write_bytes(b"".join(timed(readings(level, 100), 20)))
+    mlptool.train_file(".", window=24, step=6, features="raw", epochs=5)
+    lines, reporter, said = timed(readings(2), 10), Reporter(), []
+    reporter.say = said.append
+    with board(monkeypatch, b"".join(status * (n % 20 == 19) + line for n, line in enumerate(lines))) as port:
+        assert len(list(mlptool.listen(port, reporter=reporter))) >= fewest
+    assert any("100 Hz" in text and "50 Hz" in text for text in said)
 
 
 @pytest.mark.parametrize("command", [["record", "lift", "--port"], ["recall", "--listen"]])

@@ -20,3 +20,7 @@ def listed(names: list[str], most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def hertz(rate: float) -> str:
+    return f"{rate:,g} Hz"

@@ -43,6 +43,7 @@ decimal_option = click.option(
     callback=lambda _context, _option, name: {"point": ".", "comma": ","}.get(name),
     help="The decimal mark, if the numbers leave it open.",
 )
+_RATE = click.FloatRange(0, min_open=True)
 _OPTIONS = (
     _columns_option("--label", "The column to predict: a name, a number from 1, first or last. Several: a,b."),
     _columns_option("--ignore", "Columns to leave out."),
@@ -53,7 +54,8 @@ _OPTIONS = (
     decimal_option,
     click.option("--window", type=click.IntRange(1), default=1, metavar="N", help="Make each sample of N readings."),
     click.option("--step", type=click.IntRange(1), metavar="N", help="Rows between windows.  [default: window/4]"),
-    click.option("--sample-rate", type=click.IntRange(1), metavar="HZ", help="Readings a second; sound is resampled."),
+    click.option("--sample-rate", type=_RATE, metavar="HZ", help="Readings a second; others are resampled to it."),
+    click.option("--sensors", metavar="NAMES", multiple=True, callback=_names, help="Which sensors' tables to join."),
     click.option("--size", metavar="WxH", callback=_size, help="Resize images, such as 16x16."),
     click.option("--plain", is_flag=True, help="Take images as they are, even if they look like ink on paper."),
 )

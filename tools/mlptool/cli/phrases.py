@@ -42,7 +42,7 @@ def say_saturated(terminal: Terminal, count: int) -> None:
     if count:
         terminal.say(
             f"{counted(count, 'sample')} saturated the integers, lying too far outside the training range. "
-            "Train on data that covers such readings.",
+            "Check their units; if those are right, train on data that covers such readings.",
             style="yellow",
         )
 

@@ -28,7 +28,7 @@ WIDEST_MATRIX = 30  # labels; beyond it, each label's commonest mistake is shown
 def command(terminal: Terminal, **options: Any) -> None:
     """Send samples to the board, score its answers, and compare its integers with the host's.
 
-    DATA is read as `train` reads it. Without it, the samples that training held out are sent, or else random ones.
+    DATA is read as `train` reads it. Without it, the samples that training was scored on are sent, or else random ones.
     The exit status is 1 if any reply differs from the host's. Ctrl-C prints the results so far.
 
     \b

@@ -93,7 +93,12 @@ def show(terminal: Terminal, result: TrainResult) -> None:
         terminal.say("Nothing was held out, so there is no score. To get one, name new samples with --test.", "bold")
     else:
         samples = f"{result.held_out_samples:,} held-out samples"
+        if shared := result.from_learned_recordings:
+            which = "" if shared == result.held_out_samples else f", {shared:,} of them"
+            samples = f"{result.held_out_samples:,} samples{which} from recordings that it has also learned from"
         say_score(terminal, result.trained.task, result.accuracy, result.errors, samples)
+        if shared:
+            terminal.say("New recordings may do much worse. To know, record each class at least twice, or give --test.")
     if result.alarms:
         say_alarms(terminal, model.output_names[-1], result.alarms)
 

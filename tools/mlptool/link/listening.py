@@ -1,14 +1,15 @@
 """Listening to whatever a sketch prints. Nothing is sent to the board."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from mlptool.board import devices
 from mlptool.link.wire import PortLost, Wire
 from mlptool_trainer.data.logs.log import Log
 from mlptool_trainer.data.logs.readings import Readings
-from mlptool_trainer.data.logs.stream import LogStream
+from mlptool_trainer.data.logs.stream import LINES_TO_TELL, LogStream
+from mlptool_trainer.data.rates import ArrivalRate
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import quoted
 
@@ -30,6 +31,7 @@ class Listener:
         self._baud, self._seconds = baud, seconds
         self._first_line_at: float | None = None
         self._last_reading_at = 0.0
+        self._arrivals = ArrivalRate()
 
     @property
     def log(self) -> Log:
@@ -44,7 +46,33 @@ class Listener:
     def stop(self) -> None:
         self.ending = "stopped"
 
-    def readings(self) -> Iterator[Readings]:
+    @property
+    def rate(self) -> float | None:
+        """At which the readings arrive, once that is known."""
+        return self._arrivals.rate
+
+    def readings(self, check: Callable[[Log], object]) -> Iterator[Readings]:
+        """Those of a log that `check` does not refuse. `log` changes if the first lines were a calibration."""
+        log, refusal = None, None
+        for readings in self._all_readings():
+            if self.log is not log:
+                if log:
+                    self._first_line_at = self._last_reading_at  # the seconds count from the real readings
+                log, refusal, self._arrivals = self.log, None, ArrivalRate()
+                try:
+                    check(log)
+                except MlptoolError as error:
+                    refusal = error
+            else:  # the first readings were held back, so they are not timed
+                self._arrivals.add(len(readings), self._last_reading_at)
+            if refusal is None:
+                yield readings
+            elif self.stream.count >= LINES_TO_TELL or self.elapsed > PATIENCE_SECONDS:
+                break
+        if refusal:
+            raise refusal
+
+    def _all_readings(self) -> Iterator[Readings]:
         with closing(Wire(self.port, self._baud)) as wire:
             opened = time.monotonic()
             while not self.ending:

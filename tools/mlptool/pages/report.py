@@ -61,7 +61,7 @@ def make_report(name: str, fixed: FixedModel, origin: Origin | None, samples: Sa
         summary=_summary(model),
         data=f"{_training_data(origin)} Checked on {samples.description}.",
         notes=[*samples.notes, *([NO_SAMPLES] if y is None else [])],
-        has_honest_score=y is not None and not samples.are_learned,
+        has_honest_score=y is not None and samples.are_new,
         tiles=tiles,
         plot=charts,
         curves=[charts.curve(title, values) for title, values in model.history.items() if values],

@@ -9,13 +9,19 @@ from mlptool.workflows.shared.exports import as_exported
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_firmware.boards import BAUD
+from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.images.pixel_rows import fitted_samples
 from mlptool_trainer.data.logs.recording_file import described
+from mlptool_trainer.data.rates import differ, rounded_rate
+from mlptool_trainer.data.scale import units_note
 from mlptool_trainer.data.schema import Schema
 from mlptool_trainer.data.tables.stream_samples import StreamSamples
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import load
+from mlptool_trainer.wording import hertz
+
+_TIMING_SECONDS = 1.5  # after which the arrival of readings without a clock tells their rate
 
 
 def listen(
@@ -39,14 +45,26 @@ def answers_heard(
     schema = Schema.of_model(fixed.model)
     if schema.form.is_drawing:
         raise MlptoolError("a model of strokes takes whole drawings; save some with `mlptool record`, and recall that")
-    listener, samples = Listener(port, baud, seconds, schema.form.decimal), None
-    for readings in listener.readings():
-        if samples is None:
-            samples = StreamSamples(port, listener.log, schema)
-            reporter.say(f"{port} sends {described(listener.log.names, len(listener.log.shape.fields))}.")
+    listener, log, form = Listener(port, baud, seconds, schema.form.decimal), None, schema.form
+    said_rate = said_units = False
+    for readings in listener.readings(lambda log: StreamSamples(port, log, schema)):
+        if listener.log is not log:
+            log, samples = listener.log, StreamSamples(port, listener.log, schema)
+            reporter.say(f"{port} sends {described(log.names, len(log.shape.fields))}.")
+        rate = samples.rate_by_clock(readings) or (listener.rate if listener.elapsed > _TIMING_SECONDS else None)
+        if not said_rate and rate and form.rate and differ(rate, form.rate):
+            reporter.say(
+                f"{port} delivers {hertz(rounded_rate(rate))}, and the model has learned {hertz(form.rate)}, so its "
+                "answers may be wrong. Change the sketch's rate, or train with --sample-rate."
+            )
+            said_rate = True
         x, lines = samples.add(readings)
         if len(x):
-            yield RecalledFile(Path(port), fixed, fitted_samples(Path(port), x, schema), lines)
+            x = fitted_samples(Path(port), x, schema)
+            if not said_units and (note := units_note(Dataset(x, lines, sample_format=form))):
+                reporter.say(note)
+                said_units = True
+            yield RecalledFile(Path(port), fixed, x, lines)
     for note in listener.stream.left_out.notes(port):
         reporter.say(note)
     if listener.ending == "unplugged":

@@ -1,8 +1,10 @@
 """Reading a data set as `mlptool train` does."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.errors import MlptoolError
 
 READ_OPTIONS = tuple(option.name for option in fields(ReadOptions))
-COLUMN_LISTS = ("label", "ignore", "keep")
+COLUMN_LISTS = ("label", "ignore", "keep", "sensors")
 CHOICES = {"task": TASKS, "decimal": (".", ",")}
 
 
@@ -34,8 +36,10 @@ def read_options(options: Mapping[str, Any]) -> ReadOptions:
             raise MlptoolError(f"there is no option {name!r} for reading data; there are {', '.join(READ_OPTIONS)}")
         if name in CHOICES and value not in CHOICES[name]:
             raise MlptoolError(f"{name} must be {' or '.join(map(repr, CHOICES[name]))}, not {value!r}")
-        if name in ("window", "step", "sample_rate") and not _is_count(value):
+        if name in ("window", "step") and not _is_count(value):
             raise MlptoolError(f"{name} must be a whole number, at least 1, not {value!r}")
+        if name == "sample_rate" and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+            raise MlptoolError(f"sample_rate must be a number above 0, not {value!r}")
         if name == "size" and not (len(_several(value)) == 2 and all(map(_is_count, value))):
             raise MlptoolError(f"size must be (rows, columns), not {value!r}")
     conversions: dict[str, Any] = dict.fromkeys(COLUMN_LISTS, str) | {"add": Path, "size": int}

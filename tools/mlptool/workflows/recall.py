@@ -14,7 +14,7 @@ from mlptool_export.emit.folder import DEFAULT_FOLDER, Export
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.data.images.image_sets import BlankImageError
-from mlptool_trainer.data.reading import read_placed_samples
+from mlptool_trainer.data.reading import read_unlabelled
 from mlptool_trainer.errors import UsageError
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import load
@@ -140,7 +140,9 @@ def recall(
         raise UsageError("a board runs the model in --build, so --model does not go with --port or --on-board")
     export = current_export(build, old_export) if on_board else None
     fixed = export.fixed if export else as_exported(load(model or DEFAULT_MODEL), build)
-    recalled = [_read(Path(path), fixed) for path in files]  # a bad file is found before the board is troubled
+    recalled = [
+        _read(Path(path), fixed, reporter) for path in files
+    ]  # a bad file is found before the board is troubled
     if export:
         recalled = _timed_on_board(recalled, export, port, reporter)
     return RecallResult(
@@ -151,11 +153,16 @@ def recall(
     )
 
 
-def _read(path: Path, fixed: FixedModel) -> RecalledFile:
+def _read(path: Path, fixed: FixedModel, reporter: Reporter) -> RecalledFile:
     try:
-        return RecalledFile(path, fixed, *read_placed_samples(path, fixed.model))
+        samples = read_unlabelled(path, fixed.model)
     except BlankImageError:
         return RecalledFile(path, fixed, np.empty((0, fixed.sample_length)), None)
+    for note in samples.notes:
+        reporter.say(f"{path}: {note}")
+    assert samples.provenance
+    rows = samples.provenance.rows
+    return RecalledFile(path, fixed, samples.x, rows if rows.any() else None)
 
 
 def _timed_on_board(

@@ -38,6 +38,7 @@ class TrainResult(Result):
     samples: int
     train_samples: int
     held_out_samples: int
+    from_learned_recordings: int  # those of them that are only stretches of recordings that it has learned from
     inputs: int
     recordings: int
     task: str
@@ -133,6 +134,7 @@ def train_file(
         alarms=alarms,
         samples=prepared.samples,
         held_out_samples=len(scoring.x) if scoring else 0,
+        from_learned_recordings=prepared.from_learned_recordings,
         inputs=model.sample_length,
         recordings=prepared.recordings,
         task=model.task.name,

@@ -1,11 +1,70 @@
-"""Samples in memory."""
+"""Samples in memory, and where each came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.data.recording import Recording
 from mlptool_trainer.model.sample_format import SampleFormat
+
+
+class Place(NamedTuple):
+    """Where a sample begins. A picture has neither a row nor a second."""
+
+    file: Path
+    row: int | None = None
+    second: float | None = None
+
+    def __str__(self) -> str:
+        if self.second is not None:
+            return f"{self.file} at {self.second:.2f} s"
+        return f"{self.file}, row {self.row}" if self.row else str(self.file)
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """Each array has an entry for each sample."""
+
+    sources: tuple[Path | Recording, ...]
+    numbers: Array  # which of the sources
+    rows: Array  # the row, or the reading of a sound, at which it begins, from 1; 0 if it is a whole file
+    # For windows, three readings of the recording: the window's first, and the bounds of its share of the recording.
+    # The shares of a recording's windows cover all of it, also what lies between and around them.
+    extents: Array | None = None
+
+    @classmethod
+    def of_rows(cls, files: Sequence[Path], rows: Sequence[Array]) -> "Provenance":
+        numbers = np.repeat(np.arange(len(files), dtype=np.int32), list(map(len, rows)))
+        return cls(tuple(files), numbers, np.concatenate(rows))
+
+    @classmethod
+    def of_array(cls, file: Path, samples: int) -> "Provenance":
+        return cls.of_rows([file], [np.arange(1, samples + 1)])
+
+    @classmethod
+    def of_files(cls, files: Sequence[Path]) -> "Provenance":
+        return cls(tuple(files), np.arange(len(files)), np.zeros(len(files), int))
+
+    @property
+    def files(self) -> list[Path]:
+        return [source.path if isinstance(source, Recording) else source for source in self.sources]
+
+    def take(self, chosen: Array | slice) -> "Provenance":
+        extents = None if self.extents is None else self.extents[chosen]
+        return Provenance(self.sources, self.numbers[chosen], self.rows[chosen], extents)
+
+    def followed_by(self, more: "Provenance") -> "Provenance":
+        extents = None
+        if self.extents is not None or more.extents is not None:
+            extents = np.vstack(
+                [np.zeros((len(p.rows), 3), int) if p.extents is None else p.extents for p in (self, more)]
+            )
+        numbers = np.concatenate([self.numbers, len(self.sources) + more.numbers])
+        return Provenance(self.sources + more.sources, numbers, np.concatenate([self.rows, more.rows]), extents)
 
 
 @dataclass(frozen=True)
@@ -20,6 +79,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what the reader decided, for the user to see
     timed: bool = False  # the rows came with a clock
     subjects: Array | None = None  # samples of one person or machine, as --group names them, share a digest
+    provenance: Provenance | None = None  # None for a Python caller's arrays
     # For features: the raw samples, and which of them each row was computed from. Those decide how it is split.
     made_from: "tuple[Dataset, Array] | None" = None
 
@@ -32,12 +92,37 @@ class Dataset:
         """Each sample's class, counted from 0. A regression has one class."""
         return np.zeros(len(self.y), np.intp) if self.regression else np.searchsorted(np.unique(self.y), self.y)
 
+    def place(self, sample: int) -> Place | None:
+        if self.provenance is None:
+            return None
+        source, row = self.provenance.sources[self.provenance.numbers[sample]], int(self.provenance.rows[sample])
+        file, form = source.path if isinstance(source, Recording) else source, self.sample_format
+        if form.is_sound and form.rate and file.suffix.lower() not in (".npz", ".npy"):
+            return Place(file, second=(row - 1) / form.rate)
+        return Place(file, row or None)
+
+    def whole_recordings(self) -> list[Recording]:
+        """The recordings that these windows were cut from, without the stretches of the windows that are not here.
+
+        So those of a learned part, or of a fold, hold nothing that it is scored on. Ready-made windows have none."""
+        origin = self.provenance
+        if origin is None or origin.extents is None or not len(self.y):
+            return []
+        order = np.lexsort((origin.extents[:, 1], origin.numbers))
+        numbers, (_, starts, stops) = origin.numbers[order], origin.extents[order].T
+        firsts = np.flatnonzero(changes(numbers) | np.append(True, starts[1:] > stops[:-1]))
+        parts = zip(numbers[firsts], starts[firsts].tolist(), np.maximum.reduceat(stops, firsts).tolist(), strict=True)
+        return [source.part(a, b) for n, a, b in parts if isinstance(source := origin.sources[n], Recording)]
+
     def take(self, rows: Array | slice) -> "Dataset":
-        recordings = None if self.recordings is None else self.recordings[rows]
-        subjects = None if self.subjects is None else self.subjects[rows]
-        made_from = self.made_from and (self.made_from[0], self.made_from[1][rows])
         return replace(
-            self, x=self.x[rows], y=self.y[rows], recordings=recordings, subjects=subjects, made_from=made_from
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            recordings=None if self.recordings is None else self.recordings[rows],
+            subjects=None if self.subjects is None else self.subjects[rows],
+            provenance=self.provenance and self.provenance.take(rows),
+            made_from=self.made_from and (self.made_from[0], self.made_from[1][rows]),
         )
 
     def turned_into(self, versions: list[Array]) -> "Dataset":
@@ -54,7 +139,8 @@ class Dataset:
         if subjects is not None:
             subjects = np.append(subjects, np.zeros(len(more.y), np.uint64) if more.subjects is None else more.subjects)
         x, y = np.concatenate([self.x, more.x]), np.concatenate([self.y, more.y])
-        return replace(self, x=x, y=y, recordings=recordings, subjects=subjects)
+        provenance = self.provenance and more.provenance and self.provenance.followed_by(more.provenance)
+        return replace(self, x=x, y=y, recordings=recordings, subjects=subjects, provenance=provenance)
 
     def noting(self, *notes: str) -> "Dataset":
         return replace(self, notes=(*self.notes, *notes))

@@ -51,7 +51,7 @@ def _are_sizes(stems: list[str], labels: list[str]) -> bool:
     for stem, label in zip(stems, labels, strict=True):
         numbers[label].add(tuple(map(int, re.findall(r"\d+", stem[len(label) :]))))
     shared = next(iter(numbers.values()))
-    counts_up = any((*number[:-1], number[-1] + 1) in shared for number in shared if number)
+    counts_up = any((*n[:k], n[k] + 1, *n[k + 1 :]) in shared for n in shared for k in range(len(n)))
     return all(each == shared for each in numbers.values()) and not counts_up
 
 

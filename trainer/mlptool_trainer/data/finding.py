@@ -1,5 +1,8 @@
 """From the path that a user names to the source of its samples. Only this module tells the kinds of data apart."""
 
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,21 +13,25 @@ from mlptool_trainer.data import edge_impulse, folders, limits
 from mlptool_trainer.data.arrays import idx
 from mlptool_trainer.data.arrays.array_sets import ArraySource, array_samples
 from mlptool_trainer.data.arrays.numpy_files import read_npy, read_npz
+from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.file_labels import labels_in_names
 from mlptool_trainer.data.images.image_files import is_image, read_grey
 from mlptool_trainer.data.images.image_sets import ImageSource, picture_features
 from mlptool_trainer.data.images.readable import ReadableImages
 from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.sound.audio_files import is_sound
+from mlptool_trainer.data.sound.label_tracks import find_tracks
 from mlptool_trainer.data.sound.sound_sets import SoundSource, sound_samples
-from mlptool_trainer.data.sound.wav_files import is_sound
 from mlptool_trainer.data.source import Source
-from mlptool_trainer.data.tables.table import table_of_array
+from mlptool_trainer.data.tables.sensors import choose_sensors, find_sensors, joined
+from mlptool_trainer.data.tables.table import Table, table_of_array
 from mlptool_trainer.data.tables.table_files import TEXT_SUFFIXES, read_tables
 from mlptool_trainer.data.tables.table_sets import TableSource, table_samples
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model.task import Classification
 
 BUNDLED_DIGITS = Path(__file__).with_name("digits.csv.gz")
-_NEEDS_SAVING = (".xls", ".ods", ".numbers", ".parquet", ".cbor", ".zip", ".gz")
+_NEEDS_SAVING = (".xls", ".ods", ".numbers", ".parquet", ".zip", ".gz")
 
 
 class Hints(NamedTuple):
@@ -34,6 +41,14 @@ class Hints(NamedTuple):
     decimal: str | None
     labels: frozenset[str] = frozenset()
     usual_label: str | None = None  # of pictures and sounds whose names give none
+    sensors: tuple[str, ...] = ()
+    has_label_column: bool | None = None  # None for a new model
+
+    @classmethod
+    def of(cls, schema: Schema) -> "Hints":
+        form, labels = schema.form, schema.task.labels if isinstance(schema.task, Classification) else ()
+        has_label = "L" in form.roles or not form.roles
+        return cls(form.encoding, form.decimal, frozenset(map(str, labels)), None, form.sensors, has_label)
 
 
 def default_path() -> Path:
@@ -62,15 +77,20 @@ def own_test_part(path: Path, hints: Hints) -> Source | None:
     return None
 
 
-def unlabelled_samples(path: Path, schema: Schema) -> tuple[Array, Array | None]:
-    """The samples of one file, and the row that each starts at; None for a picture."""
+def unlabelled_samples(path: Path, schema: Schema) -> Dataset:
+    """The samples of one file, or of a folder of sensors. Their `y` means nothing."""
+    if path.is_dir() and schema.form.sensors:
+        source = _folder(path, Hints.of(schema))
+        if isinstance(source, TableSource) and len(source.tables) == 1:
+            return table_samples(source.tables[0][0], schema)
     suffix = _checked_suffix(path)
     if is_image(path):
-        return picture_features(read_grey(path, path), schema, path)[None], None
+        x = picture_features(read_grey(path, path), schema, path)[None]
+        return Dataset(x, np.zeros(1), sample_format=schema.form, provenance=Provenance.of_files([path]))
     if is_sound(path):
         return sound_samples(path, schema)
     if not idx.is_idx(path) and suffix not in (".npy", ".npz"):
-        tables, _ = read_tables(path, path.stem, schema.form.encoding, schema.form.decimal)
+        tables = _tables(path, [(path, path.stem)], Hints.of(schema), ()).tables
         if len(tables) > 1:
             raise MlptoolError(f"{path}: has {len(tables)} sheets of numbers; save the one to recall by itself")
         return table_samples(tables[0][0], schema)
@@ -80,24 +100,53 @@ def unlabelled_samples(path: Path, schema: Schema) -> tuple[Array, Array | None]
     x = x[0] if x.ndim > 2 and x.shape[1] == 1 else x
     if x.dtype.names or x.shape[1:] == (schema.sample_length + schema.targets,):
         return table_samples(table_of_array(path, x), schema)
-    return array_samples(path, x, schema), np.arange(1, len(x) + 1)
+    provenance = Provenance.of_array(path, len(x))
+    return Dataset(array_samples(path, x, schema), np.zeros(len(x)), sample_format=schema.form, provenance=provenance)
 
 
 def _folder(path: Path, hints: Hints) -> Source:
     if goals := folders.find_goals(path):
         return _file(goals, hints)
-    files, kind, notes = folders.class_files(path, hints.labels, hints.usual_label)
+    files, kind, notes, tracks = folders.class_files(path, hints.labels, hints.usual_label)
     if kind == "images":
         return ReadableImages(ImageSource(path, files, notes))
     if kind == "sounds":
-        return SoundSource(path, files, notes)
+        return SoundSource(path, files, notes, tracks)
     limits.check(path, sum(file.stat().st_size for file, _ in files), limits.TEXT_BYTES, "bytes of text")
-    tables = []
-    for file, label in files:
-        own, own_notes = read_tables(file, label, hints.encoding, hints.decimal)
-        tables += [(table, label) for table, _ in own]
-        notes += own_notes
-    return TableSource(path, tables, notes)
+    return _tables(path, files, hints, notes)
+
+
+def _tables(path: Path, files: folders.LabelledFiles, hints: Hints, notes: tuple[str, ...]) -> TableSource:
+    """A table for each file or sheet, but one for all the sensors of a recording."""
+    label_of, by_folder = dict(files), defaultdict(list)
+    has_label = len(files) == 1 if hints.has_label_column is None else hints.has_label_column
+    read = cache(lambda file: read_tables(file, label_of[file], hints.encoding, hints.decimal, has_label))
+
+    def first_table(file: Path) -> Table:
+        return read(file)[0][0][0]
+
+    for file, _ in files:
+        by_folder[file.parent].append(file)
+    tables, recordings, spans = [], [], edge_impulse.listed_spans(list(label_of))
+    for folder, own in by_folder.items():
+        depth = len(folder.relative_to(path).parts) if path.is_dir() else None
+        if depth is not None and (found := find_sensors(own, depth, hints.sensors, first_table)):
+            recordings += found
+            continue
+        for file in own:
+            tables += [(replace(table, spans=spans.get(file, ())), label) for table, label in read(file)[0]]
+            notes += read(file)[1]
+    if not recordings:
+        return TableSource(path, tables, notes)
+
+    sensors, sensor_notes = choose_sensors(recordings, hints.sensors)
+    # A recording that lies in no class's folder is named as a file would be.
+    loose = [each.path for each in recordings if path in (each.path, each.path.parent)]
+    named = dict(zip(loose, folders.labels_of([each.resolve().name for each in loose], hints.labels), strict=True))
+    labelled = [(each, named.get(each.path) or label_of[next(iter(each.by_sensor.values()))]) for each in recordings]
+    tables[:0] = [(joined(each, sensors, first_table), label) for each, label in labelled]
+    notes += folders.left_out([file for each in recordings for file in each.notes_files], "without timed readings")
+    return TableSource(path, tables, (*notes, *sensor_notes), tuple(sensors))
 
 
 def _file(path: Path, hints: Hints) -> Source:
@@ -110,10 +159,12 @@ def _file(path: Path, hints: Hints) -> Source:
         return _arrays(path, read_npy(path), None)
     if suffix not in TEXT_SUFFIXES and is_image(path):
         raise MlptoolError(f"{path}: one image has no label; name a folder per class, or use `mlptool recall`")
-    if is_sound(path):
-        raise MlptoolError(f"{path}: one sound has no label; name a folder per class, or use `mlptool recall`")
     label = labels_in_names([path.stem], hints.labels)[0]
-    return TableSource(path, *read_tables(path, label, hints.encoding, hints.decimal))
+    if not is_sound(path):
+        return _tables(path, [(path, label)], hints, ())
+    if (tracks := find_tracks([path])) or edge_impulse.listed_spans([path]):
+        return SoundSource(path, [(path, label)], tracks=tracks)
+    raise MlptoolError(f"{path}: one sound has no label; name a folder per class, or use `mlptool recall`")
 
 
 def _arrays(path: Path, x: Array, y: Array | None) -> Source:

@@ -4,14 +4,15 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Hashable, Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from mlptool_trainer.data import edge_impulse
 from mlptool_trainer.data.file_labels import labels_in_names
 from mlptool_trainer.data.images.image_files import is_image
-from mlptool_trainer.data.sound.wav_files import is_sound
-from mlptool_trainer.data.tables.table_files import TEXT_SUFFIXES, is_table
+from mlptool_trainer.data.sound.audio_files import is_sound
+from mlptool_trainer.data.sound.label_tracks import find_tracks
+from mlptool_trainer.data.tables.table_files import RATE_SUFFIX, TEXT_SUFFIXES, is_table
 from mlptool_trainer.data.text import read_text
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import counted, listed, quoted
@@ -19,14 +20,17 @@ from mlptool_trainer.wording import counted, listed, quoted
 LabelledFiles = list[tuple[Path, str]]
 FileKind = Literal["images", "sounds", "tables"]
 
-_CLUTTER = re.compile(r"(?i)\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)*|notes\.txt")
+_CLUTTER = re.compile(
+    r"(?i)\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)*|notes\.txt"
+    r"|((study)?metadata|annotation)\.csv"  # Sensor Logger's notes
+)
 _RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d|(train|test)(ing)?")
 _NUMBERED = re.compile(r"img[-_ ]?(\d{1,9})", re.IGNORECASE)
 
 
 def entries(folder: Path) -> list[Path]:
     """Without what systems and editors leave about, in an order that is the same everywhere."""
-    return sorted((path for path in folder.iterdir() if not _CLUTTER.fullmatch(path.name)), key=lambda path: path.name)
+    return sorted((path for path in folder.iterdir() if not _is_clutter(path)), key=lambda path: path.name)
 
 
 def find_goals(folder: Path) -> Path | None:
@@ -64,18 +68,29 @@ def numbered_images(goals: Path, encoding: str | None) -> tuple[LabelledFiles, t
     return [(images[number], label) for number, label in enumerate(labels, first)], notes
 
 
-def class_files(
-    folder: Path, known: Collection[str] = (), usual_label: str | None = None
-) -> tuple[LabelledFiles, FileKind, tuple[str, ...]]:
-    """Each file of the commonest kind with its class; that kind; and notes. A model's labels are `known`."""
-    loose = [path for path in entries(folder) if not path.is_dir() and path.name != edge_impulse.LABELS_FILE]
+class ClassFiles(NamedTuple):
+    files: LabelledFiles
+    kind: FileKind
+    notes: tuple[str, ...]
+    tracks: dict[Path, Path]  # the label track of each sound that has one
+
+
+def class_files(folder: Path, known: Collection[str] = (), usual_label: str | None = None) -> ClassFiles:
+    """Each file of the commonest kind with its class. A model's labels are `known`."""
+    loose = [path for path in entries(folder) if not path.is_dir()]
     nested = [(path, _label(top.name)) for top in entries(folder) if top.is_dir() for path in _files_under(top)]
+    tracks = find_tracks(list(filter(is_sound, (*loose, *(path for path, _ in nested)))))
+    sidecars = set(tracks.values())
+    loose, nested = [path for path in loose if path not in sidecars], [i for i in nested if i[0] not in sidecars]
     kinds: dict[FileKind, Callable[[Path], bool]] = {"images": is_image, "sounds": is_sound, "tables": is_table}
     choices = [([item for item in nested if is_kind(item[0])], kind) for kind, is_kind in kinds.items()]
     for kind, is_kind in kinds.items():
         named = _with_labels_of_names(folder, list(filter(is_kind, loose)), known)
-        # A table holds many samples, so it can be a class. One picture or clip each is no data set.
-        if kind == "tables" or known or len({label for _, label in named}) < len(named):
+        # A table or a sound holds many samples, so it can be a class. One picture each is no data set.
+        names = {re.sub(r"\d", "", label) for _, label in named}
+        is_marked = tracks or edge_impulse.listed_spans([path for path, _ in named])
+        has_classes = kind == "sounds" and (is_marked or (len(names) > 1 and not usual_label))
+        if kind == "tables" or known or has_classes or len({label for _, label in named}) < len(named):
             choices.append((named, kind))
         elif usual_label:
             choices.append(([(path, usual_label) for path, _ in named], kind))
@@ -96,10 +111,15 @@ def class_files(
         None,
     ):
         notes += (f"The files' names give their classes: {quoted(example[0].name)} is {quoted(example[1])}.",)
-    if known and edge_impulse.NO_LABEL not in known and any(label != edge_impulse.NO_LABEL for _, label in files):
+    may_lack_labels = edge_impulse.NO_LABEL not in known if known else edge_impulse.listed_labels(folder)
+    if may_lack_labels and any(label != edge_impulse.NO_LABEL for _, label in files):
         notes += left_out([path for path, label in files if label == edge_impulse.NO_LABEL], "without a label")
         files = [(path, label) for path, label in files if label != edge_impulse.NO_LABEL]
-    return files, kind, notes
+    return ClassFiles(files, kind, notes, tracks)
+
+
+def labels_of(names: list[str], known: Collection[str]) -> list[str]:
+    return labels_in_names(list(map(_label, names)), known)
 
 
 def class_folders(folder: Path) -> dict[str, Path]:
@@ -134,13 +154,21 @@ def folder_name(label: str, labels: Iterable[str]) -> str:
     return re.sub(unsafe, lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), label)
 
 
+def _is_clutter(path: Path) -> bool:
+    is_phyphox_notes = path.name == "meta" and any((path / name).exists() for name in ("device.csv", "time.csv"))
+    is_sidecar = path.name in edge_impulse.LABELS_FILES or path.suffix == RATE_SUFFIX
+    return is_phyphox_notes or is_sidecar or _CLUTTER.fullmatch(path.name) is not None
+
+
 def _holds_files(path: Path) -> bool:
-    return path.is_file() or any(entry.name != edge_impulse.LABELS_FILE for entry in entries(path))
+    return path.is_file() or bool(entries(path))
 
 
 def _with_labels_of_names(folder: Path, paths: list[Path], known: Collection[str]) -> LabelledFiles:
-    listed_labels = edge_impulse.listed_labels(folder)
-    labels = labels_in_names([_label(path.stem) for path in paths], known)
+    listed_labels = {
+        name: own if isinstance(own, str) else own[0].label for name, own in edge_impulse.listed_labels(folder).items()
+    }
+    labels = labels_of([path.stem for path in paths], known)
     return [(path, listed_labels.get(path.name, label)) for path, label in zip(paths, labels, strict=True)]
 
 

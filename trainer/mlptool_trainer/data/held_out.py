@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.finding import BUNDLED_DIGITS
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.errors import MlptoolError
@@ -54,14 +54,20 @@ def held_out_path(model_path: Path) -> Path:
 def save_held_out(model_path: Path, model: Model, samples: Dataset, history: DataHistory | None = None) -> None:
     """`samples.notes` are shown wherever the samples are scored: say there if they were not really held out."""
     path, history = held_out_path(model_path), history or DataHistory()
-    header = {
+    header: Header = {
         "model": _digest(model),
         "notes": samples.notes,
         "origin": history.origin and _origin_to_json(history.origin, path.resolve().parent),
         "complete": history.is_complete,
     }
     digests = {name: getattr(history, name) for name in _DIGEST_ARRAYS}
-    HELD_OUT_FILE.write(path, header, {"x": samples.x, "y": samples.y, **digests})
+    places = {}
+    if origin := samples.provenance:
+        used, numbers = np.unique(origin.numbers, return_inverse=True)
+        files, folder = origin.files, path.resolve().parent
+        header["files"] = [_stored(files[number], folder) for number in used]
+        places = {"file_numbers": numbers, "rows": origin.rows}
+    HELD_OUT_FILE.write(path, header, {"x": samples.x, "y": samples.y, **digests, **places})
 
 
 def load_held_out(model_path: Path, model: Model) -> Dataset | None:
@@ -92,6 +98,9 @@ def _load(model_path: Path, model: Model) -> tuple[Dataset | None, DataHistory]:
             raise ValueError("the samples do not fit the model")
         regression = isinstance(model.task, Regression)
         samples = Dataset(x, y, regression, sample_format=model.sample_format, notes=tuple(header["notes"]))
+        if "files" in header:
+            files = tuple(_found(file, path.resolve().parent) for file in header["files"])
+            samples = replace(samples, provenance=Provenance(files, arrays["file_numbers"], arrays["rows"]))
         if header["version"] == 1:
             return samples, DataHistory()
         origin = header["origin"] and _origin_from_json(header["origin"], path.resolve().parent)
@@ -99,34 +108,36 @@ def _load(model_path: Path, model: Model) -> tuple[Dataset | None, DataHistory]:
         return samples, DataHistory(origin, is_complete=bool(header["complete"]), **digests)
 
 
-def _origin_to_json(origin: Origin, folder: Path) -> Header:
-    def stored(path: Path) -> str | None:
-        if path == BUNDLED_DIGITS:
-            return None
-        # Relative, so that a project's folder can be moved; on Windows, another drive has no relative path.
-        path = path.resolve()
-        return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
+def _stored(path: Path, folder: Path) -> str | None:
+    """Relative, so that a project's folder can be moved; on Windows, another drive has no relative path."""
+    if path == BUNDLED_DIGITS:
+        return None
+    path = path.resolve()
+    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
+
+def _found(stored: str | None, folder: Path) -> Path:
+    if stored is None:
+        return BUNDLED_DIGITS
+    path, here = (folder / stored).resolve(), Path.cwd().resolve()
+    return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+def _origin_to_json(origin: Origin, folder: Path) -> Header:
     return {
-        "data": stored(origin.data),
+        "data": _stored(origin.data, folder),
         "options": replace(origin.options, add=()).given(),
-        "add": [stored(path) for path in origin.options.add],
-        "test": origin.test and stored(origin.test),
+        "add": [_stored(path, folder) for path in origin.options.add],
+        "test": origin.test and _stored(origin.test, folder),
     }
 
 
 def _origin_from_json(fields: Header, folder: Path) -> Origin:
-    def found(stored: str | None) -> Path:
-        if stored is None:
-            return BUNDLED_DIGITS
-        path, here = (folder / stored).resolve(), Path.cwd().resolve()
-        return path.relative_to(here) if path.is_relative_to(here) else path
-
     options: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in fields["options"].items()
     }
-    add = tuple(map(found, fields["add"]))
-    return Origin(found(fields["data"]), ReadOptions(**options, add=add), fields["test"] and found(fields["test"]))
+    add, test = tuple(_found(path, folder) for path in fields["add"]), fields["test"] and _found(fields["test"], folder)
+    return Origin(_found(fields["data"], folder), ReadOptions(**options, add=add), test)
 
 
 def _digest(model: Model) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-TABLE_OPTIONS = ("label", "ignore", "keep", "recording", "group", "decimal")
+TABLE_OPTIONS = ("label", "ignore", "keep", "recording", "group", "decimal", "sensors")
 WINDOW_OPTIONS = ("window", "sample_rate")  # for tables and sound
 LABEL_TASKS = ("classification", "regression")
 TASKS = (*LABEL_TASKS, "anomaly")
@@ -18,9 +18,10 @@ class ReadOptions:
     keep: tuple[str, ...] = ()  # features that look like a row number or a time
     recording: str | None = None
     group: str | None = None
+    sensors: tuple[str, ...] = ()  # the tables to join, in folders that have one for each sensor
     window: int = 1
     step: int | None = None
-    sample_rate: int | None = None  # readings per second
+    sample_rate: float | None = None  # readings per second
     strokes: bool = False  # the rows are pen points, as with --features strokes
     rejecting: bool = False  # test data may have labels of its own, as with --reject
     size: tuple[int, int] | None = None  # rows, columns

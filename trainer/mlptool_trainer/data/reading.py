@@ -1,5 +1,6 @@
 """Reading whatever a user names: for training, for testing a model, or for recall."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,9 @@ from mlptool_trainer.data.finding import Hints, default_path, main_part, own_tes
 from mlptool_trainer.data.images.pixels import describe
 from mlptool_trainer.data.options import TABLE_OPTIONS, WINDOW_OPTIONS
 from mlptool_trainer.data.options import ReadOptions as ReadOptions
+from mlptool_trainer.data.scale import measure_magnitudes, units_note
 from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.source import Source
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Anomaly, Classification
@@ -33,42 +36,46 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
     path, options = path or default_path(), options or ReadOptions()
     if options.strokes and (others := {*WINDOW_OPTIONS, "step", "size"} & set(options.given())):
         raise MlptoolError(f"--{min(others).replace('_', '-')} is not for strokes, whose samples are whole drawings")
-    hints = Hints(options.encoding, options.decimal, usual_label=Anomaly.first_label if options.is_all_normal else None)
+    usual_label = Anomaly.first_label if options.is_all_normal else None
+    hints = Hints(options.encoding, options.decimal, usual_label=usual_label, sensors=options.sensors)
     source = main_part(path, hints)
     for name in options.given():
         if name in TABLE_OPTIONS and not source.takes_table_options:
             raise MlptoolError(f"--{name} is for tables, not for {_title(path)}")
         if name in WINDOW_OPTIONS and not (source.takes_table_options or source.takes_window_options):
             raise MlptoolError(f"--{name.replace('_', '-')} is for tables and sound, not for {_title(path)}")
-    limits.check("--sample-rate", options.sample_rate or 0, limits.SOUND_RATE, "readings a second")
+    limits.check("--sample-rate", math.ceil(options.sample_rate or 0), limits.SOUND_RATE, "readings a second")
     dataset = _summarised(path, source.read(options), tells_apart=not options.is_all_normal)
     if (options.step or options.sample_rate) and dataset.sample_format.window == 1:
         raise MlptoolError(f"{'--step' if options.step else '--sample-rate'} needs --window")
+    if options.sensors and not dataset.sample_format.sensors:
+        raise MlptoolError(f"{path}: has no tables of the sensors {listed(list(options.sensors))}")
+    dataset = replace(dataset, sample_format=replace(dataset.sample_format, magnitudes=measure_magnitudes(dataset)))
     for extra in options.add:
         added = read_addition(extra, Schema.of_dataset(dataset, options.allows_other_labels))
         dataset = dataset.followed_by(added).noting(*added.notes)
     schema = partial(Schema.of_dataset, dataset, options.allows_other_labels)  # it reads every sample, and few need it
-    test = own_test_part(path, _hints(schema()) if path.is_dir() else hints)
-    return dataset, test.read_as(schema()) if test else None
+    test = own_test_part(path, Hints.of(schema()) if path.is_dir() else hints)
+    return dataset, _read_scored(test, schema()) if test else None
 
 
 def read_training_data_as(path: Path, schema: Schema) -> tuple[Dataset, Dataset | None]:
     """As `read_training_data`, to train a model further."""
-    dataset = _summarised(path, main_part(path, _hints(schema)).read_as(schema))
-    test = own_test_part(path, _hints(schema))
-    return dataset, test.read_as(schema) if test else None
+    dataset = _summarised(path, main_part(path, Hints.of(schema)).read_as(schema))
+    test = own_test_part(path, Hints.of(schema))
+    return dataset, _read_scored(test, schema) if test else None
 
 
 def read_addition(path: Path, schema: Schema) -> Dataset:
     """More samples to learn from."""
-    added = main_part(path, _hints(schema)).read_as(schema)
+    added = _noting_units(main_part(path, Hints.of(schema)).read_as(schema), schema)
     return replace(added, notes=(f"Added {counted(len(added.y), 'sample')} from {path}.", *added.notes))
 
 
 def read_lessons(path: Path, model: Model) -> Dataset:
     """Labelled samples for a board to learn: of a data set with a test part, the other part."""
     schema = Schema.of_model(model)
-    return main_part(path, _hints(schema)).read_as(schema)
+    return main_part(path, Hints.of(schema)).read_as(schema)
 
 
 def read_test_data(path: Path, model: Model) -> Dataset:
@@ -76,23 +83,46 @@ def read_test_data(path: Path, model: Model) -> Dataset:
     return read_test_data_as(path, Schema.of_model(model))
 
 
-def read_test_data_as(path: Path, schema: Schema) -> Dataset:
-    return (own_test_part(path, _hints(schema)) or main_part(path, _hints(schema))).read_as(schema)
+def read_test_data_as(path: Path, schema: Schema, for_training: bool = False) -> Dataset:
+    """An unknown label is refused, but not in a data set's own test part, nor where that would stop a training."""
+    own = own_test_part(path, Hints.of(schema))
+    source = own or main_part(path, Hints.of(schema))
+    return _read_scored(source, schema) if own or for_training else _noting_units(source.read_as(schema), schema)
+
+
+def _read_scored(source: Source, schema: Schema) -> Dataset:
+    """Without the samples whose labels the model cannot give."""
+    if schema.allows_other_labels or not isinstance(schema.task, Classification):
+        return _noting_units(source.read_as(schema), schema)
+    dataset, labels = source.read_as(replace(schema, allows_other_labels=True)), schema.task.labels
+    is_known = np.isin(dataset.y.astype(str), labels.astype(str))
+    if not is_known.any():
+        return source.read_as(schema)  # which names the cause
+    if not is_known.all():
+        others, count = listed(np.unique(dataset.y[~is_known]).tolist()), counted(int(np.sum(~is_known)), "test sample")
+        dataset = dataset.take(is_known).noting(f"Not scored: {count} with a label that training lacks: {others}.")
+    return _noting_units(replace(dataset, y=dataset.y.astype(labels.dtype)), schema)
 
 
 def read_samples(path: Path, model: Model) -> Array:
     """Rows of raw features from one file, which needs no labels."""
-    return read_placed_samples(path, model)[0]
+    return read_unlabelled(path, model).x
 
 
-def read_placed_samples(path: Path, model: Model) -> tuple[Array, Array | None]:
-    """Also the row of the file that each sample starts at; None for a picture."""
-    return unlabelled_samples(path, Schema.of_model(model))
+def read_unlabelled(path: Path, model: Model) -> Dataset:
+    """The same with their places in the file, and notes. Their `y` means nothing."""
+    dataset = unlabelled_samples(path, Schema.of_model(model))
+    return dataset.noting(note) if (note := units_note(dataset)) else dataset
 
 
-def _hints(schema: Schema) -> Hints:
-    labels = schema.task.labels if isinstance(schema.task, Classification) else ()
-    return Hints(schema.form.encoding, schema.form.decimal, frozenset(map(str, labels)))
+def _noting_units(dataset: Dataset, schema: Schema) -> Dataset:
+    """Samples of other labels than the model's, such as faults, may well be of another size."""
+    familiar, has_every_class = dataset, False
+    if isinstance(schema.task, Classification) and schema.form.magnitudes:
+        if schema.allows_other_labels:
+            familiar = dataset.take(np.isin(dataset.y.astype(str), schema.task.labels.astype(str)))
+        has_every_class = len(np.unique(familiar.y)) == len(schema.task.labels) > 1
+    return dataset.noting(note) if (note := units_note(familiar, has_every_class)) else dataset
 
 
 def _title(path: Path) -> str:

@@ -53,6 +53,8 @@ def read_again(origin: Origin, earlier: Origin | None, model: Model) -> tuple[Da
     if form.is_sound:  # chosen anew from other files, these might differ
         window = options.window if options.window > 1 else form.window
         options = replace(options, window=window, sample_rate=options.sample_rate or form.rate)
+    elif form.window > 1:
+        options = replace(options, sample_rate=options.sample_rate or form.rate)
     dataset, test = read_training_data(origin.data, options)
     if form != SampleFormat(form.image_shape) and not _mean_the_same(dataset.sample_format, form):
         raise MlptoolError(
@@ -69,11 +71,11 @@ def divide_resumed(
     if not history.is_complete:
         return Division.learning_all(dataset, _NO_RECORD)
     prints = copies.fingerprints(dataset)
-    learned = copies.is_among(prints, history.learned)
+    is_neighbour = copies.is_among(prints[:, :1], history.neighbours)
+    learned = copies.is_among(prints, history.learned) & ~is_neighbour
     held = copies.is_among(prints[:, :1], history.held) & ~learned & ~met
     # If learned samples have gone, those that look new may be the same ones, saved or cut in another way.
     found = copies.is_among(history.learned[:, None], copies.collected(prints, *map(copies.fingerprints, added)))
-    is_neighbour = copies.is_among(prints[:, :1], history.neighbours)
     new = ~(learned | held | is_neighbour) if found.all() or not (same or learned.any()) else np.zeros_like(held)
     new &= ~met
     division = divide_again(dataset, share, SPLIT_SEED, learned | met, held, new)
@@ -90,5 +92,5 @@ def _mean_the_same(form: SampleFormat, other: SampleFormat) -> bool:
     """Whether each number of a sample stands for the same in both."""
     if form.columns and other.columns and list(map(name_key, form.columns)) != list(map(name_key, other.columns)):
         return False
-    first, second = ((f.image_shape, f.pixel_max, f.ink is None, f.window, f.rate) for f in (form, other))
-    return first == second
+    first, second = ((f.image_shape, f.pixel_max, f.ink is None, f.window) for f in (form, other))
+    return first == second and other.rate in (None, form.rate)

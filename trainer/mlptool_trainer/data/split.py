@@ -13,7 +13,6 @@ from mlptool_trainer.wording import counted
 DEFAULT_SHARE = 0.2
 SPLIT_SEED = 0  # not --seed: every run on the same data must hold out the same samples
 FEWEST_TO_SPLIT = 4  # samples of a class; of recordings, two are enough, since each holds many samples
-_TOLERANCE = 1.75  # whole recordings may miss the asked share by this factor, as one of three misses a fifth
 
 _LOOKUP_TABLE = "The table lists the few different rows that there are, so all of them are learned."
 _TOO_FEW_GROUPS = "A class has only one group, so none is held out whole. A new group is a harder test than this one."
@@ -30,6 +29,7 @@ class Division:
     learned: Array
     held: Array
     notes: tuple[str, ...] = ()
+    from_learned_recordings: int = 0  # held samples whose recordings are in part learned
 
     @classmethod
     def learning_all(cls, dataset: Dataset, *notes: str) -> "Division":
@@ -146,6 +146,12 @@ def recording_numbers(dataset: Dataset) -> Array:
     return copies.numbered(np.where(is_lone, len(is_lone) + np.arange(len(is_lone)), units.whole))
 
 
+def shares_recordings(dataset: Dataset, learned: Array, checked: Array) -> bool:
+    """Whether a recording has samples on both sides, so that a score says little about new recordings."""
+    units = Units(dataset)
+    return not units.are_single_samples and bool(np.isin(units.recordings[checked], units.recordings[learned]).any())
+
+
 def _raw_samples(samples: Dataset, rows: Array) -> tuple[Dataset, Array]:
     """Only those that rows of features were made from, and each row's place among them."""
     used, places = np.unique(rows, return_inverse=True)
@@ -153,12 +159,12 @@ def _raw_samples(samples: Dataset, rows: Array) -> tuple[Dataset, Array]:
 
 
 def _fine_enough(units: Units, share: float, seed: int) -> Array:
-    """Each sample's unit. Recordings stay whole in the classes where whole ones come near the share."""
+    """Each sample's unit. Only a class that can spare no whole one is cut."""
     if units.are_single_samples:
         return units.whole
     held = _choose(units.whole, units.classes, share, seed, FEWEST_TO_SPLIT)
     reached = np.bincount(units.classes, held) / np.bincount(units.classes)
-    return units.cut(np.flatnonzero((reached < share / _TOLERANCE) | (reached > share * _TOLERANCE)), share)
+    return units.cut(np.flatnonzero((reached == 0) | (reached == 1)), share)
 
 
 def _choose(units: Array, classes: Array, share: float, seed: int, fewest: int) -> Array:
@@ -166,7 +172,8 @@ def _choose(units: Array, classes: Array, share: float, seed: int, fewest: int) 
     units = np.argsort(np.random.default_rng(seed).permutation(units.max() + 1))[units]  # numbered at random
     held, decided = np.zeros((2, units.max() + 1), bool)
     by_class = np.split(units[np.argsort(classes, kind="stable")], np.cumsum(np.bincount(classes))[:-1])
-    for members in sorted(by_class, key=len):  # a unit may hold several classes, so the rarest chooses first
+    # A unit may hold several classes, so those that cannot spare theirs choose first, and then the rarest.
+    for members in sorted(filter(len, by_class), key=lambda members: (members.min() < members.max(), len(members))):
         own, sizes = np.unique(members, return_counts=True)
         if len(members) >= fewest:
             free = ~decided[own]
@@ -211,16 +218,12 @@ def _described(dataset: Dataset, units: Units, learned: Array, held: Array) -> D
     notes = []
     if dataset.subjects is not None and not units.are_subjects and len(np.unique(dataset.subjects)) < len(held):
         notes.append(_TOO_FEW_GROUPS)
-    if not units.are_single_samples:
-        held_units = np.unique(units.whole[held])
-        if not np.isin(held_units, units.whole[learned]).any():
-            kind = "stretches of the log" if dataset.recordings is None else "recordings"
-            kind = "groups" if units.are_subjects else kind
-            notes.append(f"Held out {len(held_units):,} of {units.whole.max() + 1:,} {kind}, each of them whole.")
-        elif units.in_time_order:
-            notes.append("The rows follow each other, so stretches are held out. A new recording is a harder test.")
+    beside_learned = held & np.isin(units.recordings, units.recordings[learned]) & (not units.are_single_samples)
+    if not units.are_single_samples and not beside_learned.any():
+        count, kind = len(np.unique(units.recordings[held])), "groups" if units.are_subjects else "recordings"
+        notes.append(f"Held out {count:,} of {units.recordings.max() + 1:,} {kind}, each of them whole.")
     if unused := int(np.count_nonzero(~learned & ~held)):
         notes.append(f"Left out {counted(unused, 'sample')} with a copy or a neighbour on the other side of the split.")
     if not is_scored.all():
         notes.append(f"The score leaves out {counted(int(np.sum(~is_scored)), 'class')} with too little to spare.")
-    return Division(learned, held, tuple(notes))
+    return Division(learned, held, tuple(notes), int(beside_learned.sum()))

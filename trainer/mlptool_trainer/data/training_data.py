@@ -22,6 +22,10 @@ from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.wording import counted
 
 NOTHING_HELD_OUT = "Nothing was held out: these are the training samples, so the accuracy says little about new ones."
+FROM_LEARNED_RECORDINGS = (
+    "This score comes from stretches of recordings that the model has also learned from, so new recordings may do "
+    "much worse. Record each class at least twice, or give --test."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class TrainingData:
     samples: int  # all that were read for training, before any were held out
     recordings: int  # 0 if the data has none
     history: DataHistory  # with this run in it
+    from_learned_recordings: int = 0  # how many of the samples to score on are stretches of such recordings
 
     def at_shape(self, shape: Shape) -> "TrainingData":
         """The same images at another size, for a new model."""
@@ -45,8 +50,8 @@ class TrainingData:
 
     def save_beside(self, model_path: Path, model: Model) -> None:
         """Writes the held-out file of the model that was trained on this."""
-        samples = replace(self.scoring, notes=()) if self.scoring else replace(self.learning, notes=(NOTHING_HELD_OUT,))
-        save_held_out(model_path, model, samples, self.history)
+        notes = (FROM_LEARNED_RECORDINGS,) * bool(self.from_learned_recordings) if self.scoring else (NOTHING_HELD_OUT,)
+        save_held_out(model_path, model, replace(self.scoring or self.learning, notes=notes), self.history)
 
 
 def prepare_training(
@@ -63,7 +68,7 @@ def prepare_training(
         dataset, test_part = read_training_data(origin.data, replace(options, add=()))
         schema = Schema.of_dataset(dataset, options.allows_other_labels)
     added = [read_addition(extra, schema) for extra in origin.options.add]
-    test_part = read_test_data_as(origin.test, schema) if origin.test else test_part
+    test_part = read_test_data_as(origin.test, schema, for_training=True) if origin.test else test_part
 
     met = _of_subjects_met(dataset, _with_subjects_of(before.subjects, *added))
     if test_part:
@@ -92,6 +97,7 @@ def prepare_training(
         samples=sum(len(part.y) for part in (dataset, *added)),
         recordings=sum(len(np.unique(part.recordings)) for part in (dataset, *added) if part.recordings is not None),
         history=history,
+        from_learned_recordings=min(division.from_learned_recordings, len(scoring.y) if scoring else 0),
     )
 
 

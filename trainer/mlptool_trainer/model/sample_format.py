@@ -13,7 +13,7 @@ LOWEST_SOUND_RATE = 1000
 
 @dataclass(frozen=True)
 class Spread:
-    """A measure of the training images: the lowest, typical and highest value."""
+    """A measure of the training samples: the lowest, typical and highest value."""
 
     low: float
     typical: float
@@ -53,9 +53,13 @@ class SampleFormat:
     source_shape: tuple[int, int] | None = None  # of the training images, before any resizing
     encoding: str | None = None  # only if the user named one
     decimal: str | None = None
-    rate: int | None = None  # readings per second; of sound, and of a table if the user named it
+    rate: float | None = None  # readings per second, if they are known; an int if they are a whole number
     group_column: str | None = None
     is_drawing: bool = False  # a sample is a whole drawing, as `window` pen points
+    sensors: tuple[str, ...] = ()  # whose tables were joined, if each had its own
+    full_scale: float = 1.0  # of sound in files of floats
+    pads_with_background: bool = False  # a short clip of sound, and not with silence
+    magnitudes: tuple[Spread, ...] = ()  # of the training readings, by which later ones in other units are noticed
 
     def of_drawings(self) -> "SampleFormat":
         return replace(self, window=POINTS, step=POINTS, is_drawing=True)
@@ -64,6 +68,11 @@ class SampleFormat:
     def is_sound(self) -> bool:
         """A table's columns are no sound, and nor are slow readings, such as an accelerometer's."""
         return self.rate is not None and self.rate >= LOWEST_SOUND_RATE and not self.roles
+
+    @property
+    def sound_rate(self) -> int:
+        assert self.rate
+        return round(self.rate)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -86,8 +95,12 @@ class SampleFormat:
                 source_shape=None if fields["source_shape"] is None else _shape(fields["source_shape"]),
                 encoding=None if fields["encoding"] is None else codecs.lookup(fields["encoding"]).name,
                 decimal={None: None, ".": ".", ",": ","}[fields["decimal"]],
-                rate=None if fields.get("rate") is None else _count(fields["rate"]),  # older files lack it
+                rate=None if fields.get("rate") is None else as_rate(fields["rate"]),
                 is_drawing=bool(fields.get("is_drawing")),
+                sensors=tuple(map(str, fields.get("sensors", ()))),  # older files lack these
+                full_scale=max(float(fields.get("full_scale", 1)), 1.0),
+                pads_with_background=bool(fields.get("pads_with_background")),
+                magnitudes=tuple(map(_spread, fields.get("magnitudes", ()))),
             )
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise MlptoolError(f"the description of the model's samples is damaged ({error})") from error
@@ -95,6 +108,12 @@ class SampleFormat:
 
 def usual_step(window: int) -> int:
     return max(window // 4, 1)
+
+
+def as_rate(value: Any) -> float:
+    if not 0 < (rate := float(value)) <= 1 << 20:
+        raise ValueError(f"{value} is out of range")
+    return int(rate) if rate.is_integer() else rate
 
 
 def _count(value: Any, most: int = 1 << 20) -> int:
@@ -109,12 +128,13 @@ def _shape(value: Any) -> tuple[int, int]:
     return rows, columns
 
 
+def _spread(fields: Mapping[str, Any]) -> Spread:
+    return Spread(*(float(fields[part]) for part in ("low", "typical", "high")))
+
+
 def _ink_style(fields: Mapping[str, Any]) -> InkStyle:
     sizes = (float(fields[name]) for name in ("border", "height", "width"))
-    extent, stroke, row, column, slant = (
-        Spread(*(float(fields[name][part]) for part in ("low", "typical", "high")))
-        for name in ("extent", "stroke", "row", "column", "slant")
-    )
+    extent, stroke, row, column, slant = (_spread(fields[k]) for k in ("extent", "stroke", "row", "column", "slant"))
     border, height, width = sizes
     usual_width = None if fields.get("usual_width") is None else float(fields["usual_width"])
     return InkStyle(bool(fields["dark"]), border, height, width, extent, stroke, row, column, slant, usual_width)

@@ -8,7 +8,7 @@ from mlptool_export.quantize.comparison import made_up_samples
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.held_out import load_held_out
 from mlptool_trainer.data.reading import read_samples, read_test_data
-from mlptool_trainer.data.training_data import NOTHING_HELD_OUT
+from mlptool_trainer.data.training_data import FROM_LEARNED_RECORDINGS, NOTHING_HELD_OUT
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.float_model import Model
 
@@ -20,6 +20,11 @@ class Samples:
     description: str
     notes: tuple[str, ...] = ()
     are_learned: bool = False  # nothing was held out, so they are the training samples
+
+    @property
+    def are_new(self) -> bool:
+        """Whether a score on them says how the model will do on new recordings."""
+        return not self.are_learned and FROM_LEARNED_RECORDINGS not in self.notes
 
 
 def samples_for(model_path: Path | None, model: Model, data: PathName | None) -> Samples:
@@ -33,6 +38,7 @@ def samples_for(model_path: Path | None, model: Model, data: PathName | None) ->
     if kept := model_path and load_held_out(model_path, model):
         are_learned = NOTHING_HELD_OUT in kept.notes
         kind = "training samples" if are_learned else "samples" if kept.notes else "held-out samples"
+        kind = "samples from learned recordings" if FROM_LEARNED_RECORDINGS in kept.notes else kind
         return Samples(kept.x, kept.y, f"{len(kept.x):,} {kind}", kept.notes, are_learned)
     x = made_up_samples(model)
     return Samples(x, None, f"{len(x)} random inputs, as no held-out samples came with the model")

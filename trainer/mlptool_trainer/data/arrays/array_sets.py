@@ -7,7 +7,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import labels, limits
-from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.images.pixel_rows import are_pixels, as_pictures, fitted_samples, pictures_if_any
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema
@@ -31,6 +31,7 @@ class ArraySource(Source):
         y, task = _targets(self.path, _checked_labels(self.path, self.x, self.y), options.label_task)
         x = _checked_samples(self.path, self.x)
         dataset = Dataset(x.reshape(len(x), -1), y, task == "regression", notes=(f"Task: {options.task or task}.",))
+        dataset = replace(dataset, provenance=Provenance.of_array(self.path, len(x)))
         if options.strokes:
             return replace(dataset, x=_drawings(self.path, x), sample_format=SampleFormat().of_drawings())
         if x.ndim != 3:
@@ -43,18 +44,18 @@ class ArraySource(Source):
 
     def read_as(self, schema: Schema) -> Dataset:
         path, y = self.path, _checked_labels(self.path, self.x, self.y)
-        x = array_samples(path, self.x, schema)
+        x, provenance = array_samples(path, self.x, schema), Provenance.of_array(path, len(y))
         if isinstance(schema.task, Classification):
             known = schema.task.labels
             y = known[y.argmax(axis=1)] if y.shape[1:] == known.shape else y
             if y.ndim != 1:
                 raise MlptoolError(f"{path}: has {y.shape[1]} labels for each sample, and the model takes one")
             y = labels.known(schema, *labels.distinct(y), lambda row: f"{path}, sample {row + 1}")
-            return Dataset(x, y, sample_format=schema.form)
+            return Dataset(x, y, sample_format=schema.form, provenance=provenance)
         y = y.reshape(len(y), -1)
         if y.dtype.kind not in "iuf" or y.shape[1] != schema.targets:
             raise MlptoolError(f"{path}: the model predicts {schema.targets} numbers, and these labels are not that")
-        return Dataset(x, y.astype(np.float64), regression=True, sample_format=schema.form)
+        return Dataset(x, y.astype(np.float64), regression=True, sample_format=schema.form, provenance=provenance)
 
 
 def array_samples(source: Path, x: Array, schema: Schema) -> Array:

@@ -1,7 +1,7 @@
 """Data sets from image files, and single pictures as features."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data import labels, limits
-from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.images.image_files import read_grey
 from mlptool_trainer.data.images.ink import is_dark_ink, lift
@@ -65,6 +65,7 @@ class ImageSource(Source):
 
         size = options.size or chosen.form.image_shape or shape
         dataset = resized(Dataset(chosen.pixels.reshape(len(y), -1), y, sample_format=chosen.form, notes=notes), size)
+        dataset = replace(dataset, provenance=Provenance.of_files(paths))
         if images is None:
             done = "cropped, centred and resized" if chosen is inks else "resized"
             dataset = dataset.noting(f"The images were {done} to {describe(size)} (--size and --plain change that).")
@@ -79,7 +80,7 @@ class ImageSource(Source):
         y = labels.known(schema, *labels.distinct(names), lambda row: str(paths[row]))
         limits.check_samples(self.folder, len(paths), schema.sample_length, 1)
         x = np.array([image_features(read_grey(path, path), schema) for path in paths])
-        return Dataset(x, y, sample_format=schema.form, notes=notes)
+        return Dataset(x, y, sample_format=schema.form, notes=notes, provenance=Provenance.of_files(paths))
 
     def _distinct_files(self) -> tuple[list[Path], list[str], tuple[str, ...]]:
         """The paths, their labels, and all the notes."""

@@ -1,6 +1,7 @@
 """The units of a data set: the samples that must stay on one side of a split.
 
-A unit is a sample with its copies, a subject, a recording, a run of one label in a log, or a stretch of a long one.
+A unit is a subject, a recording, or a sample with its copies. Only for a class that has a single recording is it a
+run of that label in the recording, or a stretch of its only run.
 """
 
 import math
@@ -26,17 +27,23 @@ class Units:
         self.prints = copies.fingerprints(dataset)
         self._copy_numbers = copies.numbered(self.prints[:, 0])
         self.are_subjects = has_subjects_to_spare(dataset)
-        has_several_takes = (
+        has_several_recordings = (
             dataset.recordings is not None and changes(dataset.recordings).sum() > self.classes.max() + 1
         )
-        may_be_lookup = not dataset.sample_format.image_shape and not has_several_takes and not self.are_subjects
+        may_be_lookup = not dataset.sample_format.image_shape and not has_several_recordings and not self.are_subjects
         self.is_lookup_table = may_be_lookup and copies.is_lookup_table(dataset.x, self._copy_numbers)
         self._are_alike = not dataset.sample_format.is_drawing and time_order.follow_each_other(dataset, self.classes)
         self._are_windows = dataset.sample_format.window > 1 and (dataset.recordings is not None or self._overlap())
         self.in_time_order = self._are_alike or self._are_windows
         self.are_single_samples = dataset.recordings is None and not self.in_time_order and not self.are_subjects
-        # Each sample's unit, before any recording is cut.
-        self.whole = self._copy_numbers if self.are_single_samples else self._merging_copies(self._recordings())
+        # Each sample's subject or recording; and its unit, before any run of a label is cut.
+        self.recordings = self._copy_numbers if self.are_single_samples else self._merging_copies(self._recordings())
+        self.whole = self.recordings
+        if not (self.are_single_samples or self.are_subjects):
+            is_lone = ~_has_several(self.recordings, self.classes)[self.classes]
+            self.whole = copies.numbered(
+                np.where(is_lone, len(is_lone) + self._merging_copies(self._runs()), self.whole)
+            )
 
     def lone_classes(self) -> Array:
         """Those that lie in a single recording or run."""
@@ -70,19 +77,19 @@ class Units:
 
     def beside(self, chosen: Array) -> Array:
         """The chosen samples and their neighbours in time, as a mask."""
-        form, groups, count = self._dataset.sample_format, self._dataset.recordings, len(chosen)
-        if not self.in_time_order or self.are_subjects:
+        if not self.in_time_order or self.are_subjects or not chosen.any():
             return chosen
-        starts = np.zeros(1, np.intp) if groups is None else np.flatnonzero(changes(groups))
-        lengths = np.diff(starts, append=count)
-        reach = np.full(len(starts), math.ceil(form.window / form.step) - 1 if self._are_windows else 0)
-        if self._are_alike:
-            reach += np.ceil(_MARGIN * lengths).astype(int)
-        places, reach = np.arange(count), np.repeat(reach, lengths)
-        first = np.maximum(places - reach, np.repeat(starts, lengths))
-        end = np.minimum(places + reach + 1, np.repeat(starts + lengths, lengths))
-        chosen_before = np.concatenate([[0], np.cumsum(chosen)])
-        return np.asarray(chosen_before[end] > chosen_before[first])
+        form, origin, recordings = self._dataset.sample_format, self._dataset.provenance, self._dataset.recordings
+        times, overlap = np.arange(len(chosen)), math.ceil(form.window / form.step) - 1 if self._are_windows else 0
+        if origin and origin.extents is not None and origin.extents[:, 2].all():
+            times, overlap, recordings = origin.extents[:, 0], form.window - 1, origin.numbers
+        is_first = changes(np.zeros_like(times) if recordings is None else recordings)
+        firsts, owners = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        lengths = np.maximum.reduceat(times, firsts) - np.minimum.reduceat(times, firsts) + 1
+        reach = overlap + self._are_alike * np.ceil(_MARGIN * lengths).astype(int)[owners]
+        times = times + owners * (times.max() + reach.max() + 1)  # so that no recording is near another
+        marked = np.sort(times[chosen])
+        return np.asarray(np.searchsorted(marked, times + reach, "right") > np.searchsorted(marked, times - reach))
 
     def _overlap(self) -> bool:
         """Whether windows that came ready made mostly begin inside the one before."""
@@ -94,7 +101,11 @@ class Units:
             return copies.numbered(self._dataset.subjects)
         if self._dataset.recordings is not None:
             return copies.numbered(self._dataset.recordings)
-        is_start = changes(self.classes)
+        return np.zeros(len(self.classes), np.intp)
+
+    def _runs(self) -> Array:
+        """Of one label in one recording. Where there are many, those that follow each other are joined."""
+        is_start = changes(self.classes) | changes(self.recordings)
         starts = np.flatnonzero(is_start)
         stretch_of_run = starts * _MOST_STRETCHES // len(is_start) if len(starts) > 2 * _MOST_STRETCHES else starts
         return np.asarray((np.cumsum(changes(stretch_of_run)) - 1)[np.cumsum(is_start) - 1])

@@ -14,6 +14,11 @@ def without_controls(text: str) -> tuple[str, int]:
     return _CONTROLS.subn("", text)
 
 
+def is_blank(line: str) -> bool:
+    """Empty, or a rule across the screen."""
+    return re.fullmatch(r"\s*([-=*#_]{3,}\s*)?", line) is not None
+
+
 def without_monitor_stamps(text: str) -> str:
     """They tell when the computer got a line, which is too uneven to serve as a clock."""
     return _MONITOR_STAMP.sub("", text) if _MONITOR_STAMP.search(text, 0, 1000) else text

@@ -10,6 +10,7 @@ from mlptool_trainer.data.logs.log import Log
 from mlptool_trainer.data.logs.readings import Readings
 from mlptool_trainer.data.tables.cells import name_key
 from mlptool_trainer.data.tables.parsing import read_table
+from mlptool_trainer.data.tables.table_files import RATE_SUFFIX
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import counted, listed, quoted
 
@@ -29,7 +30,7 @@ class EarlierChannels:
 
     def __init__(self, data: Path) -> None:
         path = folders.smallest_table(data) if data.is_dir() else None
-        self._table = read_table(path) if path else None
+        self._table = read_table(path, has_label=False) if path else None
 
     def check(self, source: object, log: Log) -> None:
         table, width = self._table, len(log.shape.fields)
@@ -67,12 +68,21 @@ class RecordingFile:
             self.readings += 1
         self._file.flush()
 
+    def note_rate(self, rate: float) -> None:
+        """In a file of its own, so that the recording stays a plain table."""
+        self.path.with_suffix(RATE_SUFFIX).write_text(f"{rate:g} Hz\n", encoding="utf-8")
+
+    def set_aside(self) -> Path:
+        """Hides it from training, for lines that turned out to be no readings."""
+        self.close()
+        return self.path.replace(self.path.with_name(f".{self.path.stem}.start-up.txt"))
+
     def close(self) -> None:
         self._file.close()
 
 
 def _create(folder: Path) -> tuple[Path, TextIO]:
-    taken = [int(path.stem) for path in folder.glob("*.csv") if path.stem.isdecimal()]
+    taken = [int(path.stem) for path in folder.iterdir() if path.stem.isdecimal()]
     numbers = count(max(taken, default=0) + 1)
     while True:
         path = folder / f"{next(numbers):03}.csv"

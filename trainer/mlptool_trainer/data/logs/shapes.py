@@ -6,7 +6,7 @@ A shape is a line with a mark in place of all that may vary, so `x: -0.5 g, y: 1
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -27,18 +27,20 @@ _NAME_WITH_DIGITS = rf"{_LETTER}+[ \[#]\d\d?\]? ?[:=]|{_LETTER}+\d\w*(?!\d*\.\d|
 # A word that is a value: alone in its cell, as `lift` is in `7,lift,0.5`, or after a name, as in `label:lift`.
 _ALONE_IN_CELL = rf"(?:(?<=[,;|])|^){_LETTER}+(?=[,;|]|$)(?![\w, ]*[:=(])"
 _VALUE_WORD = re.compile(rf'{_ALONE_IN_CELL}|(?<=[:=])("?){_LETTER}\w*(?="?(?:[,;|}}]|$))')
+_PADDED_SIGN = re.compile(r"(?<!\d)([-+]) +(?=\d)")
 _TOKEN = re.compile(r"\w+|.")
 
 
-def number_pattern(decimal: str) -> str:
-    mark = re.escape(decimal)
-    return rf"(?:(?<!\d)[-+])?(?:0x[0-9A-Fa-f]{{1,8}}\b|\d+(?:{mark}\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d+)?"
+def number_pattern(decimal: str, padded_signs: bool = False) -> str:
+    mark, padding = re.escape(decimal), " *" * padded_signs
+    return rf"(?:(?<!\d)[-+]{padding})?(?:0x[0-9A-Fa-f]{{1,8}}\b|\d+(?:{mark}\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d+)?"
 
 
 @dataclass(frozen=True)
 class LineShape:
     lines: tuple[str, ...]  # of one reading
     decimal: str = "."
+    padded_signs: bool = False  # as in `-  28.4`; otherwise such a dash only parts a name from its number
 
     @cached_property
     def text(self) -> str:
@@ -51,7 +53,7 @@ class LineShape:
     @cached_property
     def pattern(self) -> str:
         """Matches one reading, however it is padded. A number or a word is one group, and a time is three."""
-        number = f"({number_pattern(self.decimal)})"
+        number = f"({number_pattern(self.decimal, self.padded_signs)})"
         marks = {NUMBER: number, WORD: _WORD, TIME: _TIME, _NO_CHANNEL: f"(?:{_DATE_OR_CHECKSUM})"}
         lines = []
         for line in self.lines:
@@ -59,33 +61,60 @@ class LineShape:
             # Padding may stand anywhere. Only between two fields must there be some.
             pads = [_PADDING + ("+" if {first, then} <= {NUMBER, WORD} else "*") for first, then in pairwise(tokens)]
             parts = zip(tokens, [*pads, _PADDING + "*"], strict=False)
-            lines.append(_PADDING + "*" + "".join((marks.get(token) or re.escape(token)) + pad for token, pad in parts))
+            pieces = [(marks.get(token) or re.escape(token)) + pad for token, pad in parts]
+            # A last word may be a state, such as HIGH, that has not changed so far.
+            if line.count(NUMBER) > 1 and re.search(f"{NUMBER} {_LETTER}+$", line):
+                pieces[-1] = f"{_LETTER}+{_PADDING}*"
+            lines.append(_PADDING + "*" + "".join(pieces))
         return "\n".join(lines)
 
 
 def shape_of(line: str, decimal: str = ".", digits_in_names: bool = True) -> str:
+    return _with_value_words(_literal_shape(line, decimal, digits_in_names))
+
+
+def _literal_shape(line: str, decimal: str, digits_in_names: bool) -> str:
     kept = _NAME_WITH_DIGITS if digits_in_names else r"\^-?\d"
     parts = f"(?P<other>{_DATE_OR_CHECKSUM})|(?P<time>{_TIME})|(?P<name>{kept})|(?P<number>{number_pattern(decimal)})"
     marks = {"other": _NO_CHANNEL, "time": TIME, "number": NUMBER}
     marked = re.sub(parts, lambda match: marks.get(str(match.lastgroup), match[0]), line[:LONGEST_LINE])
-    marked = re.sub(r" ?([^\w \x01-\x04]) ?", r"\1", " ".join(marked.split()))  # padding is no part of the shape
+    return re.sub(r" ?([^\w \x01-\x04]) ?", r"\1", " ".join(marked.split()))  # padding is no part of the shape
+
+
+def _with_value_words(marked: str) -> str:
     is_all_names = all(re.search(_LETTER, before) for before in marked.split(NUMBER)[:-1]) and marked.count(NUMBER) > 1
     if is_all_names and not re.search("[:=]", marked):  # x,1,y,2
         return marked
     return _VALUE_WORD.sub(rf"\1{WORD}", marked)
 
 
-def find_shape(lines: Sequence[str], decimal: str = ".") -> tuple[LineShape | None, int]:
-    """The shape that most of these lines share, and how many readings of that shape they hold."""
-    usual, glued = ([shape_of(line, decimal, in_names) for line in lines] for in_names in (True, False))
+def find_shape(lines: Sequence[str], decimal: str = ".") -> LineShape | None:
+    """The shape that most of these lines share."""
+    shape, count = _find_shape(lines, decimal)
+    if any(map(_PADDED_SIGN.search, lines)):
+        # A dash is a sign if it comes and goes, or if it stands where a value begins.
+        signed, signed_count = _find_shape([_PADDED_SIGN.sub(r"\1", line) for line in lines], decimal)
+        begins_value = shape and re.search(rf"[=:,;(\[][-+]{NUMBER}", shape.text)
+        if signed and (signed_count > count or begins_value or signed == shape):
+            return replace(signed, padded_signs=True)
+    return shape
+
+
+def _find_shape(lines: Sequence[str], decimal: str) -> tuple[LineShape | None, int]:
+    """Also how many of the lines it explains."""
+    usual, glued = ([_literal_shape(line, decimal, in_names) for line in lines] for in_names in (True, False))
     # Digits right after a letter are part of a name, unless they change from line to line: X512 Y498.
-    shapes = glued if _commonest(glued, 1)[1] > 2 * _commonest(usual, 1)[1] else usual
+    literal = glued if _commonest(glued, 1)[1] > 2 * _commonest(usual, 1)[1] else usual
+    shapes = list(map(_with_value_words, literal))
+    # First words that take turns name sensors: `A,1,2` and `G,3,4`.
+    tagged = [own if shape.startswith(WORD) else shape for own, shape in zip(literal, shapes, strict=True)]
+    shapes = tagged if _lines_per_reading(tagged) > _lines_per_reading(shapes) else shapes
     length = _lines_per_reading(shapes)
     unit, count = _commonest(shapes, length)
     if not count:
         return None, 0
     if length > 1:
-        return LineShape(_from_its_start(unit), decimal), count
+        return LineShape(_from_its_start(unit), decimal), count * length
     merged, count = _with_label(unit[0], shapes)
     return LineShape((merged,), decimal), count
 
@@ -118,12 +147,16 @@ def _from_its_start(unit: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _with_label(shape: str, shapes: list[str]) -> tuple[str, int]:
-    """A word that gives way to another for a long run of lines is a label: `lift: 1 2`, and later `turn: 3 4`."""
+    """A word that gives way to others, each for several lines, is a label or a state: `lift: 1 2`, or `1 2 HIGH`.
+
+    One before the numbers must last, since it could also be the name of a sensor."""
     tokens = _TOKEN.findall(shape)
     for place in (place for place, token in enumerate(tokens) if re.match(_LETTER, token)):
         before, after = "".join(tokens[:place]), "".join(tokens[place + 1 :])
         alike = re.compile(rf"{re.escape(before)}\w+{re.escape(after)}")
         variants = [other for other in shapes if alike.fullmatch(other)]
-        if 0 < sum(first != second for first, second in pairwise(variants)) < len(variants) / 4:
+        changes = sum(first != second for first, second in pairwise(variants))
+        lasting = {first for first, second in pairwise(variants) if first == second}
+        if len(lasting) > 1 and (NUMBER not in after or changes < len(variants) / 4):
             return before + WORD + after, len(variants)
     return shape, shapes.count(shape)

@@ -3,29 +3,31 @@
 import re
 from collections import deque
 
-import numpy as np
-
 from mlptool_trainer.data.logs.left_out import LeftOut
 from mlptool_trainer.data.logs.log import Log, find_log
-from mlptool_trainer.data.logs.readings import ReadingPicker, Readings
-from mlptool_trainer.data.logs.shapes import LONGEST_LINE, WORD
+from mlptool_trainer.data.logs.readings import LONGEST_STRAY_RUN, ReadingPicker, Readings, changed_shape
+from mlptool_trainer.data.logs.shapes import LONGEST_LINE
 
 ENOUGH_READINGS = 10  # to be sure of a shape; a boot message repeats one less often
-_LINES_TO_TELL = 400
+LINES_TO_TELL = 400
 _LINE_END = re.compile(rb"\r*\n|\r(?=[^\r\n])")
 
 
 class LogStream:
-    """It holds the first lines back until their shape is clear, and after that at most one line."""
+    """It holds back the lines that are no readings so far, since they may turn out to be.
+
+    As in a file, the shape that most lines have is that of the readings. So if a sketch first prints a calibration,
+    `log` is replaced once the lines after it outnumber it."""
 
     def __init__(self, source: object, decimal: str | None = None) -> None:
         self.log: Log | None = None
+        self.count = 0  # readings of that log
         self.left_out = LeftOut()
-        self.last_line = ""
+        self._first_line = self.last_line = ""
         self._source, self._decimal = source, decimal
         self._picker: ReadingPicker | None = None
-        self._waiting: deque[str] = deque()
-        self._forgotten = 0  # lines that waited too long
+        self._waiting: deque[str] = deque(maxlen=LINES_TO_TELL)  # since the last reading
+        self._lines, self._picked_from = 0, 0  # how many have come, and how many before the picker's first
         self._unfinished = b""
 
     def feed(self, data: bytes) -> Readings | None:
@@ -33,27 +35,22 @@ class LogStream:
         self._unfinished = self._unfinished[:LONGEST_LINE]
         lines = [self.left_out.cleaned(line.decode(errors="replace")) for line in ended]
         self.last_line = next((line for line in reversed(lines) if line.strip()), self.last_line)
-        if self._picker:
-            return self._picker.pick(lines)
-        self._waiting += lines
-        readings = self.settle(ENOUGH_READINGS) if lines else None
-        while len(self._waiting) > _LINES_TO_TELL:
-            self._forgotten += 1
-            self.left_out.add(self._forgotten, self._waiting.popleft(), is_message=True)
+        self._first_line = self._first_line or next(filter(None, map(str.strip, lines)), "")
+        self._lines += len(lines)
+        if self._picker is None:
+            return self._settle([*self._waiting, *lines], ENOUGH_READINGS) if lines else None
+        readings = self._pick(lines)
+        if readings or not lines or len(self._waiting) < ENOUGH_READINGS:
+            return readings
+        if self.count < LINES_TO_TELL and (other := self.settle(max(self.count + 1, ENOUGH_READINGS))):
+            return other
+        if len(self._waiting) == LINES_TO_TELL:
+            self._refuse_other_readings()
         return readings
 
-    def settle(self, fewest: int, is_last: bool = False) -> Readings | None:
+    def settle(self, fewest: int) -> Readings | None:
         """Takes the shape of the waiting lines for the log's, if that many readings have it."""
-        lines = list(self._waiting)
-        log = find_log(self._source, lines[-_LINES_TO_TELL:], self._decimal) if lines else None
-        if log is None or log.readings < fewest:
-            return None
-        is_overdue = is_last or len(lines) >= _LINES_TO_TELL
-        if not is_overdue and _is_progress(log, lines):
-            return None
-        self.log, self._picker = log, log.picker(self._source, self.left_out)
-        self._waiting.clear()
-        return self._picker.pick(lines)
+        return self._settle(list(self._waiting), fewest)
 
     def finish(self) -> Readings | None:
         """What is still held back. A line without its end is cut."""
@@ -61,13 +58,35 @@ class LogStream:
             self.left_out.damaged += 1
         readings = self.feed(b"\n") if self._unfinished.endswith(b"\r") else None
         self._unfinished = b""
-        return readings or (None if self._picker else self.settle(2, is_last=True))
+        if not readings and not (readings := self.settle(max(self.count + 1, 2))):
+            self._refuse_other_readings()
+        return readings
 
+    def _settle(self, lines: list[str], fewest: int) -> Readings | None:
+        log = find_log(self._source, lines[-LINES_TO_TELL:], self._decimal) if lines else None
+        self._waiting.clear()
+        if log is None or log.readings < fewest:
+            self._waiting += lines
+            return None
+        self._picked_from = self._lines - len(lines)
+        self.left_out.messages, self.left_out.damaged = self._picked_from, 0  # all before these lines
+        self.left_out.first = (1, self._first_line) if self._picked_from else None
+        self.log, self.count, self._picker = log, 0, log.picker(self._source, self.left_out)
+        self._picker.refuses_changes = False
+        return self._pick(lines)
 
-def _is_progress(log: Log, lines: list[str]) -> bool:
-    """As "Calibrating 7 of 50" is: words, and numbers of which one counts and the others stand still."""
-    readings = log.picker("", LeftOut()).pick(list(filter(re.compile(log.shape.pattern).fullmatch, lines)))
-    steps = [np.diff(cells) for cells, kind in zip(readings.columns, log.shape.fields, strict=True) if kind != WORD]
-    moving = [step for step in steps if step.any()]
-    has_words = re.search(r"[^\W\d]{4}", log.shape.text) is not None
-    return has_words and len(steps) <= 2 and len(moving) == 1 and not np.ptp(moving[0])
+    def _pick(self, lines: list[str]) -> Readings:
+        assert self._picker and self.log
+        readings = self._picker.pick(lines)
+        if readings:
+            self.count += len(readings)
+            self._waiting.clear()
+            later = self._lines - self._picked_from - (int(readings.lines[-1]) + len(self.log.shape.lines) - 1)
+            lines = lines[len(lines) - later :]
+        self._waiting += lines
+        return readings
+
+    def _refuse_other_readings(self) -> None:
+        other = find_log(self._source, list(self._waiting), self._decimal) if self._waiting else None
+        if other and other.readings > LONGEST_STRAY_RUN:
+            raise changed_shape(self._source, self._lines, self.last_line)

@@ -1,1 +1,1 @@
-"""WAV files, and the windows of sound that are cut from them."""
+"""Files of sound, and the recordings in them."""

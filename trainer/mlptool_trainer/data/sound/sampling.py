@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
+from mlptool_trainer.data.sound.audio_files import AudioFile
 from mlptool_trainer.data.sound.clips import LONGEST_CLIP, event_length
-from mlptool_trainer.data.sound.wav_files import WavFile
 
 LOW_RATE, HIGH_RATE = 8000, 16000
 _ENOUGH_KEPT = 0.9  # of a class's power, at the low rate
@@ -21,7 +21,7 @@ _ANSWERS_A_SECOND = 7  # at least; the step is rounded down to a power of two, w
 _STEPS_A_WINDOW = 4  # at least
 
 
-def usual_rate(classes: Sequence[Sequence[WavFile]]) -> int:
+def usual_rate(classes: Sequence[Sequence[AudioFile]]) -> int:
     """The low rate, unless a class has much of its sound above what that can hold.
 
     The high one is never above any file's own rate, or a file's missing treble would give its class away."""
@@ -32,7 +32,7 @@ def usual_rate(classes: Sequence[Sequence[WavFile]]) -> int:
     return LOW_RATE if is_enough else min(*rates, HIGH_RATE)
 
 
-def kept_share(files: Sequence[WavFile], rate: int) -> float:
+def kept_share(files: Sequence[AudioFile], rate: int) -> float:
     """How much of a typical file's power is left at this rate."""
     shares = []
     for file in (files[place] for place in spread(len(files), _MEASURED_FILES)):

@@ -1,39 +1,35 @@
-"""Data sets from WAV files, and single files as samples."""
+"""Data sets from files of sound, and single files as samples."""
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data import labels, limits
+from mlptool_trainer.data import edge_impulse, labels, limits
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.schema import Schema
-from mlptool_trainer.data.sound.clips import windows_of
+from mlptool_trainer.data.sound.audio_files import FULL_SCALE, AudioFile
+from mlptool_trainer.data.sound.clips import lengths_tell_classes
+from mlptool_trainer.data.sound.label_tracks import read_track
 from mlptool_trainer.data.sound.sampling import kept_share, usual_rate, usual_sound_step, usual_window
-from mlptool_trainer.data.sound.wav_files import WavFile
 from mlptool_trainer.data.source import Source
+from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import LOWEST_SOUND_RATE, SampleFormat
 from mlptool_trainer.model.task import Classification
-from mlptool_trainer.wording import counted, listed
+from mlptool_trainer.wording import counted, hertz, listed
 
 SHORTEST_WINDOW = 64
 _PLENTY_OF_WINDOWS = 3000  # with more, long recordings are cut with less overlap
 _LITTLE_KEPT = 0.25  # of a class's power
-
-
-class _Sounds(NamedTuple):
-    readings: list[Array]  # of each distinct file
-    paths: list[Path]
-    names: list[str]
-    notes: tuple[str, ...]
+_COUNTS = 128  # floats as large as this are a converter's 16-bit counts, and not shares of full scale
 
 
 @dataclass(frozen=True)
@@ -41,107 +37,163 @@ class SoundSource(Source):
     folder: Path
     files: LabelledFiles
     notes: tuple[str, ...] = ()
+    tracks: dict[Path, Path] = field(default_factory=dict)  # the label track of each sound that has one
 
     takes_window_options = True
 
     def read(self, options: ReadOptions) -> Dataset:
         if options.task == "regression":
-            raise MlptoolError(f"{self.folder}: WAV files have classes; for regression, train on arrays in Python")
+            raise MlptoolError(f"{self.folder}: sounds have classes; for regression, train on arrays in Python")
         if options.size or options.plain:
             raise MlptoolError(f"--size and --plain are for images, not for {self.folder}")
-        classes: dict[str, list[WavFile]] = {}
-        for wav, (_, name) in zip(self._wavs, self.files, strict=True):
-            classes.setdefault(name, []).append(wav)
-        rate = options.sample_rate or usual_rate(list(classes.values()))
+        files, full_scale = _on_one_scale(self._files, None)
+        classes: dict[str, list[AudioFile]] = {}
+        for file, (_, name) in zip(files, self.files, strict=True):
+            classes.setdefault(name, []).append(file)
+        rate = round(options.sample_rate or usual_rate(list(classes.values())))
         if rate < LOWEST_SOUND_RATE:
             raise MlptoolError(
                 f"{self.folder}: sound needs a --sample-rate of at least {LOWEST_SOUND_RATE:,}, not {rate}"
             )
-        sounds = self._sounds(rate)
-        if not any(np.ptp(readings) for readings in sounds.readings):
+        recordings, notes = self._recordings(files, rate, options.encoding, None)
+        sounds = [each.readings[span.start : span.stop, 0] for each in recordings for span in each.spans]
+        if all(each.readings.min() == each.readings.max() for each in recordings):
             raise MlptoolError(f"{self.folder}: every file is silent at 16 bits; check the microphone and its level")
-        window = options.window if options.window > 1 else usual_window(sounds.readings, rate)
-        self._check_window(window, sounds, rate)
-        form = SampleFormat(window=window, step=options.step or usual_sound_step(window, rate), rate=rate)
-        dataset = self._dataset(sounds, labels.typed(self.folder, *labels.distinct(sounds.names)), form)
-        if shrill := [name for name, wavs in classes.items() if kept_share(wavs, rate) < _LITTLE_KEPT]:
-            return dataset.noting(
-                f"Most of the sound of {listed(shrill, 3)} lies above {rate // 2:,} Hz and is lost; "
-                "a higher --sample-rate keeps it."
+        window = options.window if options.window > 1 else usual_window(sounds, rate)
+        self._check_window(window, max(len(each.readings) for each in recordings), rate)
+        step = options.step or usual_sound_step(window, rate)
+        form = SampleFormat(window=window, step=step, rate=rate, full_scale=full_scale, encoding=options.encoding)
+        _, classes_of = labels.distinct([span.label for each in recordings for span in each.spans])
+        form = replace(
+            form, pads_with_background=lengths_tell_classes(np.array(list(map(len, sounds))), classes_of, window)
+        )
+        if full_scale > 1:
+            notes += (f"Files of floats go beyond 1, so {full_scale:,.4g} was taken for full scale in all of them.",)
+        if shrill := [name for name, own in classes.items() if kept_share(own, rate) < _LITTLE_KEPT]:
+            notes += (
+                f"Most of the sound of {listed(shrill, 3)} lies above {hertz(rate // 2)} and is lost; "
+                "a higher --sample-rate keeps it.",
             )
-        return dataset
+        return self._dataset(recordings, form, notes)
 
     def read_as(self, schema: Schema) -> Dataset:
         rate = _rate_of(schema, self.folder)
         if not isinstance(schema.task, Classification):
             raise MlptoolError(f"{self.folder}: these sounds have classes, and the model predicts amounts")
-        sounds = self._sounds(rate)
-        y = labels.known(schema, *labels.distinct(sounds.names), lambda row: str(sounds.paths[row]))
-        return self._dataset(sounds, y, schema.form)
+        files, _ = _on_one_scale(self._files, schema.form.full_scale)
+        recordings, notes = self._recordings(files, rate, schema.form.encoding, schema)
+        return self._dataset(recordings, schema.form, notes)
 
     @cached_property
-    def _wavs(self) -> list[WavFile]:
-        return [WavFile.at(path) for path, _ in self.files]
+    def _files(self) -> list[AudioFile]:
+        return [AudioFile.at(path) for path, _ in self.files]
 
-    def _sounds(self, rate: int) -> _Sounds:
-        """A file counts once, also if its copy has other tags."""
-        size = 2 * sum(wav.length_at(rate) for wav in self._wavs)
-        limits.check(self.folder, size, limits.ARRAY_BYTES, "bytes of sound")
-        readings, (paths, names) = [wav.read(rate) for wav in self._wavs], zip(*self.files, strict=True)
-        contents = zip(names, (hashlib.sha256(each.data).digest() for each in readings), strict=True)
-        places, notes = first_of_each(list(paths), contents)
-        return _Sounds([readings[k] for k in places], [paths[k] for k in places], [names[k] for k in places], notes)
+    def _recordings(
+        self, files: list[AudioFile], rate: int, encoding: str | None, schema: Schema | None
+    ) -> tuple[list[Recording], tuple[str, ...]]:
+        """A file counts once, also if its copy has other tags. With a `schema`, the labels must be its own."""
+        limits.check(self.folder, 2 * sum(file.length_at(rate) for file in files), limits.ARRAY_BYTES, "bytes of sound")
+        marked = edge_impulse.listed_spans([file.path for file in files])
+        recordings = []
+        for file, (path, name) in zip(files, self.files, strict=True):
+            readings, spans = file.read(rate), marked.get(path)
+            spans = read_track(self.tracks[path], file.rate, name, encoding) if path in self.tracks else spans
+            spans = _at_rate(spans, file, rate, len(readings)) if spans else (LabelledSpan(0, len(readings), name),)
+            recordings.append(Recording(path, readings[:, None], rate, spans))
+        contents = ((each.spans, hashlib.sha256(each.readings.data).digest()) for each in recordings)
+        places, notes = first_of_each([each.path for each in recordings], contents)
+        recordings = [recordings[place] for place in places]
 
-    def _check_window(self, window: int, sounds: _Sounds, rate: int) -> None:
+        paths, names = zip(*((each.path, span.label) for each in recordings for span in each.spans), strict=True)
+        texts, codes = labels.distinct(names)
+        if schema is None:
+            y = iter(labels.typed(self.folder, texts, codes))
+        else:
+            y = iter(labels.known(schema, texts, codes, lambda row: str(paths[row])))
+        if self.tracks or marked:
+            events = sum(len(each.spans) for each in recordings if each.path in self.tracks or each.path in marked)
+            notes += (f"Cut {counted(events, 'labelled span')} from {counted(len({*self.tracks, *marked}), 'file')}.",)
+        return [
+            replace(each, number=number, spans=tuple(span._replace(label=next(y)) for span in each.spans))
+            for number, each in enumerate(recordings)
+        ], (*notes, *_file_notes(files))
+
+    def _check_window(self, window: int, longest: int, rate: int) -> None:
         """Padding makes a clip as long as any window, but beyond a second or twice the longest that is a mistake."""
-        longest = max(map(len, sounds.readings))
         if window < SHORTEST_WINDOW:
             raise MlptoolError(f"{self.folder}: a window has {window} readings, and sound needs {SHORTEST_WINDOW}")
         if window > max(2 * longest, 2 * rate):
             raise MlptoolError(
-                f"{self.folder}: the longest recording has {longest:,} readings at {rate:,} Hz, "
+                f"{self.folder}: the longest recording has {longest:,} readings at {hertz(rate)}, "
                 f"and a window takes {window:,}"
             )
         limits.check(self.folder, window, limits.FEATURES, "readings in a window")
 
-    def _dataset(self, sounds: _Sounds, y: Array, form: SampleFormat) -> Dataset:
-        """`y` has a label for each file. The windows of one file are a recording, which is held out whole."""
-        assert form.rate
-        lengths = np.array([len(readings) for readings in sounds.readings])
+    def _dataset(self, recordings: list[Recording], form: SampleFormat, notes: tuple[str, ...]) -> Dataset:
+        lengths = np.array([span.stop - span.start for each in recordings for span in each.spans])
         limits.check_samples(self.folder, len(lengths), form.window, 2)
-        stride = _stride(lengths, form)
-        parts = [windows_of(readings, form.rate, form.window, stride)[0] for readings in sounds.readings]
-        counts = np.array([len(part) for part in parts])
-        limits.check_samples(self.folder, int(counts.sum()), form.window, 2)
-        files = np.repeat(np.arange(len(parts)), counts)
-        notes = (_summary(counts, form, stride), *self.notes, *sounds.notes)
-        return Dataset(np.concatenate(parts), y[files], recordings=files, sample_format=form, notes=notes)
+        rate, step = form.sound_rate, _stride(lengths, form)
+        dataset = cut_windows(self.folder, recordings, form, step)
+        summary = f"A sample is {form.window / rate:.3g} s of sound at {hertz(rate)}."
+        if len(dataset.y) > len(lengths):
+            summary += f" Long recordings were cut into windows, one every {step / rate:.2g} s."
+        return dataset.noting(summary, *self.notes, *notes)
 
 
-def sound_samples(path: Path, schema: Schema) -> tuple[Array, Array]:
-    """One file's samples, a step apart as in a stream, and the reading that each starts at, counted from 1."""
-    rate = _rate_of(schema, path)
-    wav = WavFile.at(path)
-    limits.check(path, 4 * wav.length_at(rate), limits.ARRAY_BYTES, "bytes of sound")
-    x, starts = windows_of(wav.read(rate), rate, schema.form.window, schema.form.step)
-    return x, starts + 1
+def sound_samples(path: Path, schema: Schema) -> Dataset:
+    """One file's samples, without labels, a step apart as in a stream."""
+    rate, form = _rate_of(schema, path), schema.form
+    (file,), _ = _on_one_scale([AudioFile.at(path)], form.full_scale)
+    limits.check(path, 2 * file.length_at(rate), limits.ARRAY_BYTES, "bytes of sound")
+    readings = file.read(rate)
+    recording = Recording(path, readings[:, None], rate, (LabelledSpan(0, len(readings), 0),))
+    return cut_windows(path, [recording], form, form.step).noting(*_file_notes([file]))
+
+
+def _on_one_scale(files: list[AudioFile], trained: float | None) -> tuple[list[AudioFile], float]:
+    """All files of floats get one full scale, so that they keep their loudness: a model's, if it has their unit."""
+    loudest = max(files, key=lambda file: file.peak)
+    scale = max(loudest.peak, FULL_SCALE if loudest.peak >= _COUNTS else 1)
+    if trained and (loudest.peak < _COUNTS if trained < _COUNTS else loudest.peak > 1):
+        scale = trained
+    if scale >= _COUNTS and (faint := next((file for file in files if 0 < file.peak <= 1), None)):
+        raise MlptoolError(
+            f"{faint.path}: its floats stay within 1, and those of {loudest.path} reach {loudest.peak:,.0f}; "
+            "save both on one scale, or as 16-bit files"
+        )
+    return [replace(file, full_scale=scale) for file in files], scale
+
+
+def _file_notes(files: list[AudioFile]) -> list[str]:
+    kinds = {
+        "whose header was never finished, to the end": [file for file in files if file.unfinished_at],
+        "of floats beyond the model's full scale, clipped": [file for file in files if file.peak > file.full_scale],
+    }
+    return [
+        f"Read {counted(len(own), 'file')} {words}: {listed([file.path.name for file in own], 3)}."
+        for words, own in kinds.items()
+        if own
+    ]
+
+
+def _at_rate(spans: tuple[LabelledSpan, ...], file: AudioFile, rate: int, length: int) -> tuple[LabelledSpan, ...]:
+    scale = rate / file.rate
+    if int(spans[-1].start * scale) >= length:
+        raise MlptoolError(
+            f"{file.path}: is {length / rate:.2f} s long, and has a label at {spans[-1].start / file.rate:.2f} s"
+        )
+    return tuple(
+        LabelledSpan(int(start * scale), min(math.ceil(stop * scale), length), label) for start, stop, label in spans
+    )
 
 
 def _rate_of(schema: Schema, source: Path) -> int:
-    if schema.form.rate is None or schema.sample_length != schema.form.window:
-        raise MlptoolError(f"{source}: is sound, but the model was not trained on one channel with a sample rate")
-    return schema.form.rate
+    if (schema.form.rate or 0) < LOWEST_SOUND_RATE or schema.sample_length != schema.form.window:
+        raise MlptoolError(f"{source}: is sound, but the model was not trained on one channel of sound")
+    return schema.form.sound_rate
 
 
 def _stride(lengths: Array, form: SampleFormat) -> int:
     """Whole steps from one window to the next: one if there is little sound, and at most as many as leave no gap."""
     steps = int((lengths[lengths >= 2 * form.window] - form.window).sum()) // form.step
     return form.step * max(min(math.ceil(steps / _PLENTY_OF_WINDOWS), form.window // form.step), 1)
-
-
-def _summary(counts: Array, form: SampleFormat, stride: int) -> str:
-    assert form.rate
-    summary = f"A sample is {form.window / form.rate:.3g} s of sound at {form.rate:,} Hz."
-    if recordings := int(np.count_nonzero(counts > 1)):
-        summary += f" Cut {counted(recordings, 'long recording')} into windows, one every {stride / form.rate:.2g} s."
-    return summary

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.logs.left_out import LeftOut
+from mlptool_trainer.data.logs.left_out import LeftOut, is_blank
 from mlptool_trainer.data.tables.cells import is_missing, is_number, parse_number
-from mlptool_trainer.data.tables.cut_rows import Misfit, cut_rows
 from mlptool_trainer.data.tables.layout import Layout, split_cells
 from mlptool_trainer.data.tables.table import Table, tidied_words
+from mlptool_trainer.errors import MlptoolError
 
 _PLAIN_NUMBER = r" *[-+]?\d+(?:{mark}\d+)?(?:[eE][-+]?\d+)? *"
 _NUMBERS = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
@@ -33,7 +33,8 @@ class CellRows:
         self._codes: dict[int, dict[str, int]] = {c: defaultdict(count().__next__) for c in layout.text_columns}
         self._strays: dict[int, dict[int, str]] = defaultdict(dict)
         self._messages: list[int] = []  # their lines
-        self._misfits: list[Misfit] = []
+        self._status: list[int] = []  # those of the messages that are neither a header nor a rule
+        self._misfits: dict[int, str] = {}  # the lines with too few or too many cells
         for number, line in layout.skipped:
             self._left_out.add(number + 1, line, is_message=True)
         plain = _PLAIN_NUMBER.format(mark=re.escape(layout.decimal))
@@ -61,7 +62,7 @@ class CellRows:
         return rows[is_done], np.flatnonzero(is_done) + first_line
 
     def table(self, values: Array, lines: Array) -> Table:
-        cut = cut_rows(values, lines, self._messages, self._misfits, self._strays, self._layout, self._ends_in_mid_line)
+        cut = self._cut_rows(lines)
         for number, text in cut.items():
             self._left_out.add(number, text, is_message=False)
         if cut and (is_cut := np.isin(lines, list(cut))).any():
@@ -72,9 +73,45 @@ class CellRows:
         words = {column: tidied_words(list(codes), values[:, column]) for column, codes in self._codes.items()}
         gaps = np.diff(lines)
         spacing = 2 if len(gaps) > 1 and gaps.min() == 2 else 1  # some writers leave a blank line after every row
-        starts, names = np.flatnonzero(gaps > spacing) + 1, self._layout.names
+        is_status = np.diff(np.searchsorted(self._status, lines)) == 1 if self._status else np.zeros(len(gaps), bool)
+        starts, status = np.flatnonzero(gaps > spacing * (1 + is_status)) + 1, np.flatnonzero(is_status) + 1
         strays = {column: cells for column, cells in strays.items() if cells}
-        return Table(self._path, names, values, lines, words, strays, starts=starts, left_out=self._left_out)
+        return Table(
+            self._path,
+            self._layout.names,
+            values,
+            lines,
+            words,
+            strays,
+            starts=starts,
+            after_status=status,
+            left_out=self._left_out,
+        )
+
+    def _cut_rows(self, lines: Array) -> dict[int, str]:
+        """A capture or a restart may cut the first or last row of a recording. Any other damaged row is a fault."""
+        restarts = set(np.searchsorted(lines, self._messages).tolist())  # each as the number of rows above it
+        has_text = bool(self._layout.text_columns)  # as an ordinary table has
+        last = len(lines) if self._ends_in_mid_line or not has_text else None
+        for number, line in self._misfits.items():
+            place, cells = int(np.searchsorted(lines, number)), split_cells(line, self._layout.separator)
+            is_tail = place == 0 and is_number(cells[-1]) != (self.width - 1 in self._codes)
+            if not (place in restarts or (len(cells) < self.width and (is_tail or place == last))):
+                raise self._misfit_error(number)
+        last_cells = self._strays.get(self.width - 1, {})
+        for number, cell in last_cells.items():
+            place = int(np.searchsorted(lines, number)) + 1
+            if not (place in restarts or (place == last and cell in ("", "-", "+"))):
+                return self._misfits
+        return self._misfits | last_cells
+
+    def _misfit_error(self, number: int) -> MlptoolError:
+        count = len(split_cells(self._misfits[number], self._layout.separator))
+        return MlptoolError(
+            f"{self._path}, row {number}, column {min(count, self.width) + 1}: the row is "
+            f"{'short' if count < self.width else 'long'}, with {count} cells where the others have {self.width}; "
+            "correct it or delete it"
+        )
 
     def _likely_regular(self, block: list[str]) -> Iterator[list[bool]]:
         """Masks of the lines to give numpy: all that hold something, and then only those of plain numbers."""
@@ -118,14 +155,15 @@ class CellRows:
             return None
         if line.startswith("# ") or self._is_header(cells) or self._is_message(cells, line):
             self._messages.append(number)
+            self._status += [] if self._is_header(cells) or is_blank(line) else [number]
             self._left_out.add(number, line, is_message=True)
             return None
         if len(cells) > self.width or (
             len(cells) < self.width and (separator == " " or line.count(separator) < self.width - 1)
         ):
-            self._misfits.append(Misfit(self._path, number, line, cells, self.width))
+            self._misfits[number] = line
             if len(self._misfits) > 2 * (len(self._messages) + 1):  # more than there are ends of recordings
-                raise self._misfits[0 if len(self._messages) == 0 else -1].error()
+                raise self._misfit_error(number if self._messages else min(self._misfits))
             return None
         cells += [""] * (self.width - len(cells))
         return [self._value(cell, column, number) for column, cell in enumerate(cells)]

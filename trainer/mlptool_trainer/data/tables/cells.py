@@ -20,6 +20,8 @@ def parse_number(cell: str, decimal: str = ".") -> float | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'")
     cell = cell.strip()
+    if cell.startswith(("- ", "+ ")):
+        cell = cell[0] + cell[1:].lstrip()
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(f"[{_OTHER_MARK[decimal]}' ]", "", cell)
     if _OTHER_MARK[decimal] in cell or "_" in cell:

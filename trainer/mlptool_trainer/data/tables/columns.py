@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlptool_trainer.data.dataset import changes
+from mlptool_trainer.data.logs.shapes import MOST_LINES
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import name_key
 from mlptool_trainer.data.tables.label_column import guess_label, holds_classes, named_label
-from mlptool_trainer.data.tables.names import RECORDING_NAME
+from mlptool_trainer.data.tables.names import RECORDING_NAME, is_time_name
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat
@@ -30,10 +32,12 @@ class ColumnRoles:
         )
         return "".join(letters.get(column, "-") for column in range(width))
 
+    def unused(self, table: Table) -> list[int]:
+        return sorted(set(range(table.width)) - {*self.features, *self.labels})
+
     def unused_as(self, table: Table, *purposes: Purpose) -> list[int]:
         """The columns that are neither features nor labels, and look as if they had one of these purposes."""
-        unused = sorted(set(range(table.width)) - {*self.features, *self.labels})
-        return [column for column in unused if purpose_of(table, column) in purposes]
+        return [column for column in self.unused(table) if purpose_of(table, column) in purposes]
 
 
 @np.errstate(all="ignore")  # cells that are no numbers are reported once their columns are chosen
@@ -72,6 +76,8 @@ def choose_columns(table: Table, options: ReadOptions, file_is_class: bool) -> C
         hint = f"; to use {table.title(numeric[0])}, give --keep" if numeric and not features else ""
         raise MlptoolError(f"{table.path}: needs a label and at least one column of numbers beside it{hint}")
 
+    if 0 in others and 0 in table.words and not table.names and (file_is_class or options.window > 1):
+        _refuse_sensors_in_turn(table)
     notes = [
         f"Left out {table.title(column)}: it looks like {purposes[column].value} (--keep uses it)."
         if column in numeric
@@ -102,7 +108,7 @@ def match_columns(table: Table, form: SampleFormat, features: int, targets: int)
         recording = next(iter(recordings), None)
         group = next((c for c in rest if form.group_column and keys[c] == name_key(form.group_column)), None)
         names = [table.names[column] for column in rest if table.names and column not in (recording, group)]
-        unused = list(filter(None, names))
+        unused = [name for name in names if name and not is_time_name(name_key(name))]
         notes = (f"Columns not used: {listed(unused)}.",) if unused else ()
         return ColumnRoles(wanted, labels, recording, notes, group)
     for roles in form.roles, form.roles.replace("G", ""), re.sub("[GLR]", "", form.roles):
@@ -141,6 +147,16 @@ def _guessed(table: Table, purposes: dict[int, Purpose]) -> list[int]:
             f"{table.path}: {table.title(0)} or {table.title(label)} could be the label; name it with --label"
         )
     return [label]
+
+
+def _refuse_sensors_in_turn(table: Table) -> None:
+    """Where they take strict turns, the lines have been joined into one reading already."""
+    words, codes = table.texts(0)
+    if 1 < len(words) <= MOST_LINES < np.count_nonzero(changes(codes)):
+        raise MlptoolError(
+            f"{table.path}: its lines begin with {listed(words, 3)} in no fixed order. If those are sensors, print "
+            "all of them in each reading; if not, give --ignore 1"
+        )
 
 
 def _is_text(table: Table, column: int) -> bool:

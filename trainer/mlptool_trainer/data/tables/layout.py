@@ -33,7 +33,6 @@ class Layout:
     skipped: tuple[tuple[int, str], ...]  # the lines above the data that are no header, each with its number
     traps_numbers: bool  # cells of text hold numbers, as in a serial log
     fits_most_lines: bool  # of those with digits; if not, it may only be that of some boot messages
-    lone_whole_start: str  # the very first cell, if no other in its column lacks the decimal mark
 
     def is_better_than(self, log: Log, lines: list[str]) -> bool:
         """The reading that explains clearly more lines wins. If neither does, a log that frees trapped numbers does."""
@@ -81,11 +80,9 @@ def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout | N
     decimal = decimal or _find_decimal(path, [row[column] for row in full for column in numeric], separator)
     texts = {column: [row[column] for row in full] for column in sorted(set(range(width)) - set(numeric))}
     is_trap = traps_numbers(texts, has_header=names is not None)
-    start = "".join(split_cells(lines[first_line], separator)[:1]) if first_line < len(lines) else ""
-    is_lone = start.isdecimal() and all(decimal in row[0] or row[0] == start for row in full)
     fits = len(full) >= _MOST * sum(bool(re.search(r"\d", line)) for line in sample)
     width = max(width, len(names or ()))
-    return Layout(separator, decimal, width, names, first_line, tuple(texts), skipped, is_trap, fits, start * is_lone)
+    return Layout(separator, decimal, width, names, first_line, tuple(texts), skipped, is_trap, fits)
 
 
 def _sample(path: Path, lines: list[str]) -> list[str]:

@@ -24,7 +24,7 @@ class LogRows:
 
     def parse(self, text: str, is_last: bool) -> tuple[Array, Array]:
         readings = self._picker.pick(self._left_out.cleaned(text).split("\n"), is_last)
-        self._breaks.append(readings.follows_break)
+        self._breaks.append(np.vstack([readings.follows_break, readings.follows_status]))
         values = np.empty((len(readings), self.width))
         for column, cells in enumerate(readings.columns):
             values[:, column] = list(map(self._codes[column].__getitem__, cells)) if column in self._codes else cells
@@ -32,5 +32,7 @@ class LogRows:
 
     def table(self, values: Array, lines: Array) -> Table:
         words = {column: tidied_words(list(codes), values[:, column]) for column, codes in self._codes.items()}
-        starts = np.flatnonzero(np.concatenate(self._breaks))
-        return Table(self._path, self._names, values, lines, words, left_out=self._left_out, starts=starts)
+        starts, status = map(np.flatnonzero, np.hstack(self._breaks))
+        return Table(
+            self._path, self._names, values, lines, words, left_out=self._left_out, starts=starts, after_status=status
+        )

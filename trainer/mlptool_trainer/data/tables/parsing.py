@@ -24,19 +24,20 @@ _STRETCHES = 5  # of the file, from its start to its end, show what kind it is
 _LOG_STRETCH_LINES = 100
 
 
-def read_table(path: Path, encoding: str | None = None, decimal: str | None = None) -> Table:
+def read_table(path: Path, encoding: str | None = None, decimal: str | None = None, has_label: bool = True) -> Table:
+    """Without `has_label`, no word in the rows is expected to be one."""
     text, notes = read_text(path, encoding)
-    return replace(parse_table(path, text, decimal), notes=notes)
+    return replace(parse_table(path, text, decimal, has_label), notes=notes)
 
 
-def parse_table(path: Path, text: str, decimal: str | None) -> Table:
+def parse_table(path: Path, text: str, decimal: str | None, has_label: bool = True) -> Table:
     text = without_monitor_stamps(text)
     blocks = _blocks(path, text)
     spread = {blocks[index * (len(blocks) - 1) // (_STRETCHES - 1)] for index in range(_STRETCHES)}
     sample = [
         line for start, stop in sorted(spread) for line in without_controls(_even(text[start:stop]))[0].split("\n")
     ]
-    rows = _reader(path, sample, decimal, ends_in_mid_line=not text.endswith(("\n", "\r")))
+    rows = _reader(path, sample, decimal, has_label, ends_in_mid_line=not text.endswith(("\n", "\r")))
     expected_rows = len(sample) * len(blocks) // len(spread)
     if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * rows.width)):  # worth counting first
         limits.check_samples(path, (text.count("\n") or text.count("\r")) - 1, rows.width - 1, 8)
@@ -59,14 +60,21 @@ def parse_table(path: Path, text: str, decimal: str | None) -> Table:
     return table
 
 
-def _reader(path: Path, sample: list[str], decimal: str | None, ends_in_mid_line: bool) -> CellRows | LogRows:
+def _reader(
+    path: Path, sample: list[str], decimal: str | None, has_label: bool, ends_in_mid_line: bool
+) -> CellRows | LogRows:
     """A file is a table, unless that loses lines, or numbers in cells of text, and its lines share a shape."""
     layout = find_layout(path, sample, decimal)
-    if layout and layout.fits_most_lines and not layout.traps_numbers:
+    may_name_sensors = not has_label and layout and not layout.names and 0 in layout.text_columns
+    is_table = layout and layout.fits_most_lines and not layout.traps_numbers
+    if layout and is_table and not may_name_sensors:
         return CellRows(path, layout, ends_in_mid_line)
     step = max(len(sample) // _STRETCHES, _LOG_STRETCH_LINES)
     stretches = [line for start in range(0, len(sample), step) for line in sample[start : start + _LOG_STRETCH_LINES]]
-    log = find_log(path, stretches, decimal or (layout.decimal if layout and layout.decimal == "," else None))
+    has_decimal_commas = layout and layout.decimal == "," and layout.separator in ";\t|" and not layout.traps_numbers
+    log = find_log(path, stretches, decimal or ("," if has_decimal_commas else None))
+    if layout and is_table:
+        return LogRows(path, log) if log and len(log.shape.lines) > 1 else CellRows(path, layout, ends_in_mid_line)
     fewest = min(2, sum(bool(line.strip()) for line in stretches) - 1)
     if log and log.readings >= fewest and not (layout and layout.is_better_than(log, stretches)):
         return LogRows(path, log)

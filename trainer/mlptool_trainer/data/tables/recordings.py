@@ -1,25 +1,30 @@
-"""Which recording each row of a table belongs to, and which subject: a person or a machine, as --group names them."""
+"""From the rows of tables to recordings: where each ends, whose it is, and at what rate it was made."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2b
+from itertools import pairwise
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.dataset import changes
+from mlptool_trainer.data.dataset import Dataset, changes
+from mlptool_trainer.data.rates import at_one_rate
+from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.tables.bookkeeping import Purpose
 from mlptool_trainer.data.tables.cells import name_key
-from mlptool_trainer.data.tables.clocks import clock_breaks
+from mlptool_trainer.data.tables.clocks import UNIT_NAMES, clock_in, find_clock
 from mlptool_trainer.data.tables.columns import ColumnRoles
 from mlptool_trainer.data.tables.table import Table
 
 
-def recordings(table: Table, columns: ColumnRoles, classes: Array) -> Array:
-    """As the column says, or else a new one after each break or change of class. None has two subjects."""
+def number_recordings(table: Table, columns: ColumnRoles, classes: Array, window: int = 1) -> Array:
+    """For each row: as the column says, or else a new one after each break. None has two subjects."""
     names, owners = ([], None) if columns.group is None else table.texts(columns.group)
     if owners is None or len(names) == len(owners):  # a subject for each row is only an id
         owners = np.zeros_like(classes)
     if columns.recording is None:
-        return np.cumsum(_breaks(table, columns) | changes(classes) | changes(owners)) - 1
+        return np.cumsum(_breaks(table, columns, window) | changes(owners)) - 1
     numbers = table.texts(columns.recording)[1]
     numbers = _pairs(numbers, owners) if owners.any() else numbers
     return _pairs(numbers, classes) if _restarts_per_class(numbers, classes) else numbers
@@ -37,16 +42,63 @@ def has_blocks_of_one_label(table: Table, columns: ColumnRoles) -> bool:
     if not columns.labels or not _breaks(table, columns).any():
         return False
     texts, classes = table.texts(columns.labels[0])
-    blocks = recordings(table, columns, np.zeros_like(classes))
+    blocks = number_recordings(table, columns, np.zeros_like(classes))
     return bool(blocks[-1] >= len(texts) and np.all(changes(blocks)[changes(classes)]))
 
 
-def _breaks(table: Table, columns: ColumnRoles) -> Array:
-    """A mask of the rows after a blank line or a message, and of those at which a clock restarts or jumps."""
+def recordings_of(
+    rows: Dataset, tables: Sequence[tuple[Table, ColumnRoles]], rate: float | None, keep_unknown: bool
+) -> tuple[list[Recording], list[str]]:
+    """`rows` are those of all the tables. The recordings have `rate`, or else the usual one among them; and notes.
+
+    With `keep_unknown`, no rate means that they stay as they are, as a model that knows no rate has learned them."""
+    assert rows.recordings is not None
+    recordings, offset, expected, assumed = [], 0, rate, dict[str, None]()
+    for table, columns in tables:
+        clock, seconds, breaks = find_clock(table, columns.unused(table)), None, np.zeros(len(table.values), bool)
+        if clock and (unit := clock.likely_unit(expected)):
+            seconds, breaks = (clock.ticks - clock.ticks[0]) * unit, clock.breaks()
+            expected = expected or 1 / (clock.step * unit)
+            if clock.unit is None:
+                assumed[f"Took {table.title(clock.column)} for {UNIT_NAMES[unit]}; --sample-rate corrects that."] = None
+        starts = np.flatnonzero(changes(rows.recordings[offset : offset + len(table.values)])).tolist()
+        for start, stop in pairwise([*starts, len(table.values)]):
+            own = slice(offset + start, offset + stop)
+            is_timed = seconds is not None and not breaks[start + 1 : stop].any()  # a recording column overrules it
+            recordings.append(
+                Recording(
+                    table.path,
+                    np.ascontiguousarray(rows.x[own]),
+                    table.rate,
+                    (LabelledSpan(0, stop - start, None),) if rows.regression else _runs(rows.y[own]),
+                    int(rows.recordings[own.start]),
+                    table.lines[start:stop],
+                    targets=rows.y[own] if rows.regression else None,
+                    subject=None if rows.subjects is None else int(rows.subjects[own.start]),
+                    clock=seconds[start:stop] if seconds is not None and is_timed else None,
+                )
+            )
+        offset += len(table.values)
+    if keep_unknown and rate is None:
+        return [replace(each, rate=None, clock=None) for each in recordings], []
+    recordings, notes = at_one_rate(recordings, rate)
+    return recordings, [*(() if rate else assumed), *notes]
+
+
+def _runs(labels: Array) -> tuple[LabelledSpan, ...]:
+    starts = np.flatnonzero(changes(labels)).tolist()
+    return tuple(LabelledSpan(start, stop, labels[start]) for start, stop in pairwise([*starts, len(labels)]))
+
+
+def _breaks(table: Table, columns: ColumnRoles, window: int = 1) -> Array:
+    """A mask of the rows after a blank line or a restart, and of those at which a clock goes back or jumps."""
     breaks = np.zeros(len(table.values), bool)
     breaks[table.starts] = True
     for column in columns.unused_as(table, Purpose.CLOCK, Purpose.DOUBTFUL):
-        breaks |= clock_breaks(table, column)
+        breaks |= clock_in(table, column).breaks()
+    if window > 1 and len(table.after_status):  # a sketch may announce each window that a trigger sets off
+        bounds = np.unique([0, *table.after_status, *np.flatnonzero(breaks), len(breaks)])
+        breaks[table.after_status] |= np.median(np.diff(bounds)) == window
     return breaks
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import labels, limits
 from mlptool_trainer.data.logs.left_out import LeftOut, without_controls
+from mlptool_trainer.data.recording import LabelledSpan
 from mlptool_trainer.data.tables.cells import name_key, parse_number
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import listed, quoted
@@ -25,7 +26,10 @@ class Table:
     strays: dict[int, dict[int, str]] = field(default_factory=dict)  # by column, then line
     notes: tuple[str, ...] = ()
     stored_as_bytes: bool = False  # it came as an array of them
-    starts: Array = field(default_factory=lambda: np.empty(0, np.intp))  # the rows after a blank line or a message
+    starts: Array = field(default_factory=lambda: np.empty(0, np.intp))  # the rows after a blank line or a restart
+    after_status: Array = field(default_factory=lambda: np.empty(0, np.intp))  # those after a single line of text
+    rate: float | None = None  # readings per second, if the file states them
+    spans: tuple[LabelledSpan, ...] = ()  # labels for the rows, from another file
     left_out: LeftOut = field(default_factory=LeftOut)
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import labels, limits
-from mlptool_trainer.data.dataset import Dataset, changes
+from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.folders import first_of_each
 from mlptool_trainer.data.images.pixel_rows import fitted_samples, pictures_if_any
 from mlptool_trainer.data.independence.copies import digests
@@ -20,14 +20,13 @@ from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, match_columns
 from mlptool_trainer.data.tables.drawings import choose_pen_columns, whole_drawings
 from mlptool_trainer.data.tables.label_column import choose_task, named_label
-from mlptool_trainer.data.tables.recordings import has_blocks_of_one_label, recordings, subjects
+from mlptool_trainer.data.tables.recordings import has_blocks_of_one_label, number_recordings, recordings_of, subjects
 from mlptool_trainer.data.tables.table import Table
-from mlptool_trainer.data.tables.windows import gather_windows, window_starts, windowed
+from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.features.pen import thinned
-from mlptool_trainer.model.sample_format import SampleFormat, usual_step
+from mlptool_trainer.model.sample_format import SampleFormat, as_rate, usual_step
 from mlptool_trainer.model.task import Classification
-from mlptool_trainer.wording import counted
+from mlptool_trainer.wording import counted, hertz, listed
 
 _Part = tuple[Table, str, ColumnRoles]  # with the class that its file or folder is named after
 
@@ -39,11 +38,14 @@ class TableSource(Source):
     path: Path
     tables: list[tuple[Table, str]]  # each with the class that its file or folder is named after
     notes: tuple[str, ...] = ()
+    sensors: tuple[str, ...] = ()  # that each table was joined from
 
     def read(self, options: ReadOptions) -> Dataset:
         first = self.tables[0][0]
         choose = choose_pen_columns if options.strokes else choose_columns
-        columns = choose(first, options, file_is_class=len(self.tables) > 1 or options.is_all_normal)
+        columns = choose(
+            first, options, file_is_class=len(self.tables) > 1 or options.is_all_normal or bool(first.spans)
+        )
         task = choose_task(first, columns.labels, options.label_task) if columns.labels else "classification"
         if options.label_task not in (None, task):
             raise MlptoolError(f"{self.path}: for regression, name the column to predict with --label")
@@ -53,12 +55,12 @@ class TableSource(Source):
                 f"{self.path}: holds one table, with no column of classes. To learn that it is normal, give "
                 f"--task anomaly; to predict {first.title(columns.labels[0])}, give --task regression"
             )
-        form, roles = _describe(first, columns, options), [columns]
+        form, roles = replace(_describe(first, columns, options), sensors=self.sensors), [columns]
         for table, _ in self.tables[1:]:
             roles.append(match_columns(table, form, len(columns.features), len(columns.labels)))
             if len(roles[-1].labels) < len(columns.labels):
                 raise MlptoolError(f"{table.path}: has no label column, as {first.path.name} has")
-        rows = self._rows(roles, form, task == "regression", None)
+        rows, parts = self._rows(roles, form, task == "regression", None)
 
         label = " and ".join(map(first.title, columns.labels)) or "the name of each file or folder"
         guessed = not options.task and len(columns.labels) == 1 and columns.labels[0] not in first.words
@@ -76,24 +78,29 @@ class TableSource(Source):
             rows = rows.noting(f"Found {counted(len(lengths), 'recording')}.")
             if form.window == 1 and len(lengths) > len(self.tables) and lengths.min() == lengths.max() > 1:
                 rows = rows.noting(f"Each row is a sample. To make each recording one, give --window {lengths[0]}.")
-        return pictures_if_any(self.path, windowed(self.path, rows), options)
+        dataset = _windowed(self.path, rows, parts)
+        if form.window > 1 and not rows.regression and len(lost := np.setdiff1d(rows.y, dataset.y)):
+            raise MlptoolError(f"{self.path}: no recording of {listed(list(map(str, lost)))} has {form.window:,} rows")
+        return pictures_if_any(self.path, dataset, options)
 
     def read_as(self, schema: Schema) -> Dataset:
         form, known = schema.form, schema.task.labels if isinstance(schema.task, Classification) else None
         roles = [_matched(table, schema) for table, _ in self.tables]
         for (table, name), columns in zip(self.tables, roles, strict=True):
             is_named_after_class = known is not None and (
-                len(self.tables) > 1 or name in map(str, known) or schema.allows_other_labels
+                len(self.tables) > 1 or name in map(str, known) or schema.allows_other_labels or table.spans
             )
             if not columns.labels and not is_named_after_class:
                 wanted = f"has no label column {' or '.join(map(repr, form.label_columns))}".rstrip()
                 raise MlptoolError(f"{table.path}: {wanted}; `mlptool recall` needs none")
-        rows = self._rows(roles, form, not isinstance(schema.task, Classification), schema)
-        dataset = (whole_drawings if form.is_drawing else windowed)(self.path, rows)
+        rows, parts = self._rows(roles, form, not isinstance(schema.task, Classification), schema)
+        dataset = whole_drawings(self.path, rows) if form.is_drawing else _windowed(self.path, rows, parts, schema)
         return replace(dataset, x=fitted_samples(self.path, dataset.x, schema))
 
-    def _rows(self, roles: list[ColumnRoles], form: SampleFormat, regression: bool, schema: Schema | None) -> Dataset:
-        """One sample per row. With a `schema`, the labels must be its own."""
+    def _rows(
+        self, roles: list[ColumnRoles], form: SampleFormat, regression: bool, schema: Schema | None
+    ) -> tuple[Dataset, list[_Part]]:
+        """One sample per row, and the tables that they are from. With a `schema`, the labels must be its own."""
         limits.check_samples(self.path, sum(len(table.values) for table, _ in self.tables), len(roles[0].features), 8)
         parts = [(table, name, columns) for (table, name), columns in zip(self.tables, roles, strict=True)]
         notes = [*self.notes, *(note for table, _, columns in parts for note in (*table.notes, *columns.notes))]
@@ -104,7 +111,7 @@ class TableSource(Source):
             parts, repeats = _without_repeats(parts, regression)
             notes += repeats
 
-        xs, ys, groups = [], [], list[Array]()
+        xs, ys, numbers = [], [], list[Array]()
         classes: dict[str, int] = {}
         for table, name, columns in parts:
             xs.append(table.numbers(columns.features))
@@ -117,37 +124,56 @@ class TableSource(Source):
             else:
                 ys.append(labels.known(schema, texts, codes, _placer(table, columns.labels)))
             if recorded:
-                groups.append(recordings(table, columns, codes) + (groups[-1].max() + 1 if groups else 0))
+                numbers.append(
+                    number_recordings(table, columns, codes, form.window) + (numbers[-1].max() + 1 if numbers else 0)
+                )
         x, y = (arrays[0] if len(arrays) == 1 else np.concatenate(arrays) for arrays in (xs, ys))
         first, grouped = self.tables[0][0], any(columns.group is not None for columns in roles)
         return Dataset(
             x.astype(np.uint8) if first.stored_as_bytes else x,
             labels.typed(self.path, list(classes), y) if classes else y,
             regression,
-            np.concatenate(groups) if recorded else None,
+            np.concatenate(numbers) if recorded else None,
             form,
             tuple(dict.fromkeys(notes)),
             timed=bool(roles[0].unused_as(first, Purpose.CLOCK)),
             subjects=np.concatenate([subjects(table, columns) for table, _, columns in parts]) if grouped else None,
-        )
+            provenance=Provenance.of_rows([table.path for table, *_ in parts], [table.lines for table, *_ in parts]),
+        ), parts
 
 
-def table_samples(table: Table, schema: Schema) -> tuple[Array, Array]:
-    """The samples of a table that needs no labels, and the line that each starts on."""
-    form = schema.form
-    if form.window > 1 and table.width == schema.sample_length:
-        return table.numbers(list(range(table.width))), table.lines
+def table_samples(table: Table, schema: Schema) -> Dataset:
+    """The samples of a table that needs no labels."""
+    form, provenance = schema.form, Provenance.of_rows([table.path], [table.lines])
+    classes = np.zeros(len(table.values), np.intp)
+    if form.window > 1 and table.width == schema.sample_length:  # each row is a window
+        return Dataset(table.numbers(list(range(table.width))), classes, sample_format=form, provenance=provenance)
     columns = _matched(table, schema)
-    x, lines = table.numbers(columns.features), table.lines
+    dataset = Dataset(table.numbers(columns.features), classes, sample_format=form, provenance=provenance)
     if form.window > 1:
-        labelled = columns.labels and isinstance(schema.task, Classification)
-        classes = table.texts(columns.labels[0])[1] if labelled else np.zeros(len(x), np.intp)
-        breaks = changes(recordings(table, columns, classes)) | changes(classes)
+        if columns.labels and isinstance(schema.task, Classification):
+            classes = table.texts(columns.labels[0])[1]
+        rows = replace(dataset, y=classes, recordings=number_recordings(table, columns, classes, form.window))
         if form.is_drawing:
-            return thinned(x, breaks), lines[breaks]
-        starts, _ = window_starts(table.path, breaks, form.window, form.step)
-        x, lines = gather_windows(table.path, x, starts, form.window), lines[starts]
-    return fitted_samples(table.path, x, schema), lines
+            return replace(whole_drawings(table.path, rows), notes=())
+        recordings, notes = recordings_of(rows, [(table, columns)], form.rate, keep_unknown=True)
+        dataset = replace(cut_windows(table.path, recordings, form, form.step), notes=tuple(notes))
+    return replace(dataset, x=fitted_samples(table.path, dataset.x, schema))
+
+
+def _windowed(source: Path, rows: Dataset, parts: list[_Part], schema: Schema | None = None) -> Dataset:
+    """For a model, the recordings are brought to its rate. For a new one, they decide its rate."""
+    form = rows.sample_format
+    if form.window == 1:
+        return rows
+    tables = [(table, columns) for table, _, columns in parts]
+    recordings, notes = recordings_of(rows, tables, form.rate, keep_unknown=schema is not None)
+    form = replace(form, rate=recordings[0].rate)
+    dataset = cut_windows(source, recordings, form, form.step)
+    timing = f" ({form.window / form.rate:.3g} s at {hertz(form.rate)})" if form.rate else ""
+    samples = counted(len(dataset.y), "sample")
+    summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
+    return replace(dataset, notes=(*rows.notes, *notes, summary, *dataset.notes), timed=rows.timed)
 
 
 def _matched(table: Table, schema: Schema) -> ColumnRoles:
@@ -184,7 +210,7 @@ def _describe(table: Table, columns: ColumnRoles, options: ReadOptions) -> Sampl
         recording_column=names[columns.recording] if names and columns.recording is not None else None,
         group_column=names[columns.group] if names and columns.group is not None else None,
         roles=columns.letters(table.width),
-        rate=options.sample_rate,
+        rate=options.sample_rate and as_rate(options.sample_rate),
         encoding=options.encoding,
         decimal=options.decimal,
     )
@@ -192,6 +218,12 @@ def _describe(table: Table, columns: ColumnRoles, options: ReadOptions) -> Sampl
 
 
 def _classes(table: Table, columns: list[int], name: str) -> tuple[list[str], Array]:
+    if not columns and table.spans:
+        starts, stops, names = zip(*table.spans, strict=True)
+        if (0, *stops) != (*starts, len(table.values)):
+            raise MlptoolError(f"{table.path}: its labelled spans must cover its {len(table.values):,} rows, once each")
+        texts, codes = labels.distinct(names)
+        return texts, np.repeat(codes, np.subtract(stops, starts))
     if not columns:
         return [name], np.zeros(len(table.values), np.intp)
     texts, codes = table.texts(columns[0])

@@ -16,14 +16,17 @@ def traps_numbers(text_columns: dict[int, list[str]], has_header: bool) -> bool:
     columns = list(text_columns.values())[:_MOST_LOOKED_AT]
     shaped = [cells for cells in columns if _share_a_shape(cells, has_header)]
     constants = [word for cells in columns for word, n in Counter(cells).most_common(1) if n >= _MOST * len(cells)]
-    has_colons = any(sum(cell.endswith((":", "=")) for cell in cells) >= _MOST * len(cells) for cells in columns)
+    has_colons = any(
+        sum(cell.rstrip("+-").endswith((":", "=")) for cell in cells) >= _MOST * len(cells) for cells in columns
+    )
     has_names = has_colons or (len(constants) > 1 and not has_header)  # as in x,1,y,2
     return has_names or len(shaped) > 1 or any(not _could_be_labels(cells) for cells in shaped)
 
 
 def _share_a_shape(cells: list[str], has_header: bool) -> bool:
     """Under a header, P001 is an id. Without one, X512 is a reading."""
-    shapes = Counter(shape_of(cell, digits_in_names=has_header or bool(re.search(r"\D0\d", cell))) for cell in cells)
+    found = (shape_of(cell, digits_in_names=has_header or bool(re.search(r"\D0\d", cell))) for cell in cells)
+    shapes = Counter(re.sub(r" \w+$", "", shape) for shape in found)  # a last word may be a state, such as HIGH
     shape, count = shapes.most_common(1)[0]
     return NUMBER in shape and count >= _MOST * len(cells)
 

@@ -85,7 +85,7 @@ def _framing(data: Dataset, settings: Settings, usual_bands: int) -> tuple[Spect
 
 
 def _rate(data: Dataset) -> int:
-    return data.sample_format.rate or LOW_RATE
+    return math.ceil(data.sample_format.rate or LOW_RATE)
 
 
 def _is_steady(data: Dataset, rows: Array) -> bool:
