@@ -10,7 +10,7 @@ from mlptool_trainer.data.logs.shapes import MOST_LINES
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import name_key
-from mlptool_trainer.data.tables.label_column import guess_label, holds_classes, named_label
+from mlptool_trainer.data.tables.label_column import fault_label, guess_label, holds_classes, named_label
 from mlptool_trainer.data.tables.names import RECORDING_NAME, is_time_name
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
@@ -51,6 +51,7 @@ def choose_columns(table: Table, options: ReadOptions, file_is_class: bool) -> C
         raise MlptoolError(f"{table.path}: {table.title(group)} is the group, so it cannot be a label or a feature")
     free = [column for column in range(table.width) if column not in {*labels, *ignored, recording, group}]
     purposes = {column: Purpose.REAL if column in kept else purpose_of(table, column) for column in free}
+    labels = labels or (fault_label(table, free) if options.is_all_normal else [])
     labels = labels or named_label(table, free, file_is_class) or ([] if file_is_class else _guessed(table, purposes))
 
     purposes = {column: purpose for column, purpose in purposes.items() if column not in labels}

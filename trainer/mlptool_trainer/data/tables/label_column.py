@@ -7,6 +7,7 @@ from mlptool_trainer.data.tables.cells import is_missing
 from mlptool_trainer.data.tables.names import CLASS_NAMES, LABEL_NAMES, PLAIN_LABEL_NAMES, REMARK_NAME
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model.fault_names import names_fault, names_normal
 from mlptool_trainer.wording import listed
 
 _ROWS_TO_TELL = 100_000
@@ -22,6 +23,16 @@ def named_label(table: Table, free: list[int], file_is_class: bool = False) -> l
             raise MlptoolError(f"any of {listed([keys[c] for c in matches])} could be the label; name it with --label")
         if matches:
             return matches
+    return []
+
+
+def fault_label(table: Table, free: list[int]) -> list[int]:
+    """The column that marks faults, by its name or by its words. An anomaly model must not learn it as an input."""
+    for column in free:
+        name, words = table.names[column] if table.names else "", table.words.get(column, ())
+        is_named = (names_fault(name) or names_normal(name)) and holds_classes(table, column)
+        if is_named or (any(map(names_fault, words)) and not _is_remark(table, column)):
+            return [column]
     return []
 
 
