@@ -4,13 +4,14 @@ import subprocess
 import pytest
 
 from mlptool.board.build import bare_metal
-from mlptool.board.capacity import fits, needs, weights_go_in_ram
+from mlptool.board.capacity import TEST_STACK, fits, needs, weights_go_in_ram
 from mlptool.workflows.flash import flash
 from mlptool_export.emit.folder import export
 from mlptool_firmware.boards import BOARDS
+from mlptool_trainer.features.stages.spectrum import SpectrumStage
+from mlptool_trainer.features.stages.statistics import StatisticsStage
 from support.board_jobs import random_fixed, refusal, succeed
-
-STACK_BYTES = 60  # main, the poll and an interrupt, below the model's own frames
+from support.feature_models import feature_model
 
 
 def section_sizes(image):
@@ -34,7 +35,7 @@ def test_every_row_links_without_a_warning_and_within_its_estimate(tmp_path, mon
     code, data, zeroed = section_sizes(flash(tmp_path, board, upload=False).image)
     family = BOARDS[board].chip.family
     assert code + data <= family.test_flash
-    assert data + zeroed + STACK_BYTES <= family.test_ram + 64 + 2 * 10
+    assert data + zeroed + TEST_STACK <= family.test_ram + 64 + 2 * 10
 
 
 def test_a_model_too_large_is_refused_with_a_size_that_fits(tmp_path, monkeypatch):
@@ -55,3 +56,17 @@ def test_a_model_too_large_is_refused_with_a_size_that_fits(tmp_path, monkeypatc
 def test_ram_and_the_reach_of_lpm_are_limits_too(tmp_path, sizes, board, limit):
     export(random_fixed(sizes), tmp_path / "build")
     assert limit in refusal(tmp_path, "flash", "--board", board, "--no-upload")
+
+
+def test_near_the_limit_the_image_decides(tmp_path):
+    uno, branches = BOARDS["uno"], [StatisticsStage.of(32, 3), SpectrumStage.of(32, 3, 16, "even")]
+    fits_in_fact, too_large = (feature_model(branches, 32, 3, hidden=(width,)) for width in (122, 140))
+    assert not fits(fits_in_fact, uno)
+    export(fits_in_fact, tmp_path / "build", core="avr")
+    code, data, _ = section_sizes(flash(tmp_path / "build", "uno", upload=False).image)
+    assert code + data <= uno.flash_bytes
+
+    export(too_large, tmp_path / "build", core="avr")
+    message = refusal(tmp_path, "flash", "--board", "uno", "--no-upload")
+    needed = int(re.search(r"\d+,\d+", message)[0].replace(",", ""))
+    assert uno.flash_bytes < needed < needs(too_large, uno)[0]

@@ -134,8 +134,13 @@ def test_a_folder_from_the_first_release_can_be_exported_over_and_flashed():
         archive.extractall(filter="data")
     assert "version" not in json.loads(Path("build/.mlptool/manifest.json").read_text())
     assert "earlier mlptool" in refusal(HERE, "flash")
-    for command in "export", "flash":
-        succeed(HERE, command)
+    succeed(HERE, "export")
+    images = {path: path.read_bytes() for path in Path("build/firmware").glob("*.*")}
+    refusal(HERE, "flash")  # that release did not list its images, so they count as the user's
+    assert images and images == {path: path.read_bytes() for path in images}
+    for path in images:
+        path.unlink()
+    succeed(HERE, "flash")
     assert succeed(HERE, "test")["mismatches"] == 0
     mlptool.export(random_fixed((4, 2)), "fresh")
     assert {path.name for path in Path("build").glob("*.[chS]")} == {

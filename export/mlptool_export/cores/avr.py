@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from mlptool_export.cores.core import Allowances, Core, SimavrChip
-from mlptool_export.cores.kernel import InputMethod, Kernel, LayerJob
+from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 
 TILE, SHORT_TILE = 4, 6  # 18 registers hold sums of four bytes, or of three
 LOAD_CYCLES = {16: 6, 8: 3, 4: 4.5}  # of one weight, by its bits

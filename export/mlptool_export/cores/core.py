@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mlptool_export.cores.kernel import Kernel
-from mlptool_export.cores.prices import SharedPrices
+from mlptool_export.cores.kernel import Kernel, SharedPrices
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ class Allowances:
 
 
 @dataclass(frozen=True)
-class Unaided:
-    """How its kernels are assembled where no flag names the chip."""
+class AssemblerSetup:
+    """The directives that assemble its kernels where no flag names the chip, as in some Arduino cores."""
 
     condition: str  # the preprocessor's test for an assembler that can do so
     directives: tuple[str, ...]
@@ -64,7 +63,7 @@ class Core:
     allowances: Allowances
     preamble: str = ""  # lines of mlp_core.h that come before the conditions
     shared_kernel_files: tuple[str, ...] = ()  # of the runtime, which come before its own
-    unaided: Unaided | None = None  # only where one toolchain serves several cores
+    unaided: AssemblerSetup | None = None  # only where one toolchain serves several cores
     compiler: tuple[str, ...] = ()  # the tool that mlptool builds with, and its arguments
     gcc: tuple[str, ...] = ()  # Debian's gcc, for tests and benchmarks
     linker: tuple[str, ...] = ()  # where Debian has no such gcc, and `gcc` is a stand-in that cannot link

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlptool_export.cores.core import Unaided
+from mlptool_export.cores.core import AssemblerSetup
 from mlptool_export.cores.kernel import Kernel, LayerJob
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_trainer.arrays import Array
@@ -30,9 +30,9 @@ PREAMBLE = f"""\
 #endif"""
 
 
-def unaided(*architecture: str, condition: str = "1") -> Unaided:
+def unaided(*architecture: str, condition: str = "1") -> AssemblerSetup:
     """The object claims to be for an M0, or the linker would use the newer instructions in its own stubs."""
-    return Unaided(condition, (*architecture, CLAIM_M0, ".eabi_attribute Tag_THUMB_ISA_use, 1"))
+    return AssemblerSetup(condition, (*architecture, CLAIM_M0, ".eabi_attribute Tag_THUMB_ISA_use, 1"))
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,9 @@ import numpy as np
 
 from mlptool_export.cores import cortex_m, m4
 from mlptool_export.cores.core import Allowances, Core, QemuCpu, zig
-from mlptool_export.cores.kernel import InputMethod, Kernel, LayerJob
+from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 from mlptool_trainer.arrays import Array
 
 INPUTS_TO_A_VECTOR, SUMS_TO_A_VECTOR = 8, 4

@@ -9,11 +9,11 @@ from typing import ClassVar
 import numpy as np
 
 from mlptool_export.cores.packing import Packed, signed_rows, two_to_a_word
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.limits import INT16_MAX, SHORT_SUM_LIMIT
 from mlptool_export.quantize.proof import largest_sum
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.features.stage import Stage
 
 ENTRY_BYTES = 8  # of a list, at most
 SHORTEST_LIST, LONGEST_LIST = 25, 65  # entries, the end included, where a layer needs several lists
@@ -62,6 +62,43 @@ class Head(Enum):
 BUSY_SHARE = 0.9  # an input that is used more often than this is faster in the head
 
 
+@dataclass(frozen=True)
+class KernelPrices:
+    """Roughly, in cycles: what a kernel spends on each of these."""
+
+    weight: float
+    row: float  # one input, for one tile
+    output: float
+    layer: float = 0
+    input: float = 0
+    q4_factor: float = 1  # on `weight`, for unpacking
+    listed_row: float = 0  # on top of `row`, for an input that is not in the head
+
+
+@dataclass(frozen=True)
+class CodeSize:
+    """The most bytes that one layer takes, with its listing and its activation: the largest seen, and a margin."""
+
+    base: int
+    per_sum: int = 0  # of a full tile and of a last, narrower one, since each has its own code
+    per_input: int = 0  # of a full group and of the inputs after the last one, likewise
+
+
+@dataclass(frozen=True)
+class SharedPrices:
+    """Roughly, in cycles: what the C that all kernels share spends on each of these."""
+
+    entry: float  # putting one input on the list
+    clamp: float
+    look_up: float  # in an activation's table
+    operation: float  # of a stage that is not dense
+    fft_operation: float  # they are mostly products, which some cores do two at a time and others a byte at a time
+    flash_byte: float = 0  # waiting for it, on a typical chip with this core. It only decides between kernels
+
+    def of_stage(self, stage: Stage) -> float:
+        return (stage.operations - stage.fft_operations) * self.operation + stage.fft_operations * self.fft_operation
+
+
 @dataclass(frozen=True, eq=False)
 class LayerJob:
     """A layer in its place in the model."""
@@ -80,7 +117,7 @@ class LayerJob:
 
 @dataclass(frozen=True)
 class Kernel:
-    """As it stands, an assembly kernel that reads signed weights. A core overrides what differs."""
+    """By default, an assembly kernel that reads signed weights. A core overrides what differs."""
 
     method: InputMethod
     tile: int  # sums that it keeps in registers

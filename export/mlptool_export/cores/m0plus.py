@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from mlptool_export.cores import cortex_m
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE, LaneKernel
-from mlptool_export.cores.kernel import Head, InputMethod, Kernel, LayerJob
+from mlptool_export.cores.kernel import CodeSize, Head, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 
 
 @dataclass(frozen=True)

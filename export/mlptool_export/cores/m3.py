@@ -7,10 +7,9 @@ import numpy as np
 from mlptool_export.cores import cortex_m
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE, LaneKernel
-from mlptool_export.cores.kernel import InputMethod, Kernel, LayerJob
+from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.packing import Packed
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 from mlptool_trainer.arrays import Array
 
 WINOGRAD_TILE = 4  # which leaves four registers for two rows of weights

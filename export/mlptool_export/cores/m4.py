@@ -7,10 +7,18 @@ import numpy as np
 from mlptool_export.cores import cortex_m, m3
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE
-from mlptool_export.cores.kernel import Head, InputMethod, Kernel, LayerJob, packed_bias
+from mlptool_export.cores.kernel import (
+    CodeSize,
+    Head,
+    InputMethod,
+    Kernel,
+    KernelPrices,
+    LayerJob,
+    SharedPrices,
+    packed_bias,
+)
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 from mlptool_trainer.arrays import Array
 
 PAIRS_PER_PIXEL = 1.3  # where they were not measured: neighbouring pixels are mostly zero together

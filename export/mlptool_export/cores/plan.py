@@ -44,7 +44,7 @@ class LayerPlan:
 class PlannedOperation:
     operation: Operation
     stage: Stage  # the operation's, streamlined
-    source: str  # these three name arrays in C
+    source: str  # the name of an array in C
     destination: str
     clamped_copy: str | None  # where its inputs are clamped to first, if its kernel cannot do that
     dense: LayerPlan | None  # None for a stage of another kind

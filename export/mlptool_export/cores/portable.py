@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from mlptool_export.cores.core import Allowances, Core
-from mlptool_export.cores.kernel import InputMethod, Kernel, LayerJob
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
+from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 
 # As in mlp_kernel_portable.h.
 SMALLEST_TILE = 4  # on any chip

@@ -1,9 +1,8 @@
 """32-bit RISC-V with a multiplier, such as the ESP32-C3. Its prices are in instructions."""
 
 from mlptool_export.cores.core import Allowances, Core, UnicornCpu, zig
-from mlptool_export.cores.kernel import InputMethod, Kernel
+from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 
 TILE = 20
 DENSE = KernelPrices(weight=3, row=2.5, output=3, layer=20, q4_factor=1.3)

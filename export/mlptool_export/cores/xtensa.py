@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlptool_export.cores.core import Allowances, Core, QemuCpu
-from mlptool_export.cores.kernel import InputMethod, LayerJob
+from mlptool_export.cores.kernel import CodeSize, InputMethod, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.m4 import PairKernel
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.cores.prices import CodeSize, KernelPrices, SharedPrices
 from mlptool_export.program.limits import SHORT_SUM_LIMIT
 
 # As in mlp_kernel_xtensa.h.

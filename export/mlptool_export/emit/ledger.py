@@ -106,7 +106,7 @@ class Ledger:
 
     def _read(self, manifest: dict[str, Any]) -> None:
         if "version" not in manifest:
-            self._entries = _from_version_1(self.root, manifest["files"])
+            self._entries = _from_version_1(manifest["files"])
         elif manifest["version"] > MANIFEST_VERSION:
             raise MlptoolError(f"{self.root} was exported by a newer mlptool; upgrade, or export to another folder")
         else:
@@ -125,18 +125,14 @@ def locked_ledger(root: Path) -> Iterator[Ledger]:
         raise MlptoolError(f"another mlptool is still writing to {root}; try again when it has finished") from error
 
 
-def _from_version_1(root: Path, files_by_model: Mapping[str, Mapping[str, str]]) -> dict[str, Entry]:
-    """Version 1 listed files by model, and left out the firmware. Its images are known by the test program in them."""
+def _from_version_1(files_by_model: Mapping[str, Mapping[str, str]]) -> dict[str, Entry]:
+    """Version 1 listed files by model."""
     entries: dict[str, Entry] = {}
     for name, files in files_by_model.items():
         for file, digest in files.items():
             entry = entries.setdefault(file, Entry())
             entry.owners.append(name)
             entry.digests.append(digest)
-    images = [elf for elf in (root / FIRMWARE).glob("*.elf") if b"mlp_serial" in elf.read_bytes()]
-    for path in (image.with_suffix(suffix) for image in images for suffix in (".elf", ".hex", ".bin")):
-        if present := _digest_of(path):
-            entries[FIRMWARE + path.name] = Entry([FIRMWARE], [present])
     return entries
 
 

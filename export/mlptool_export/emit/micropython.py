@@ -8,11 +8,11 @@ import sys
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
-from mlptool_export.emit.micropython_layers import packed_layers, with_field_places
-from mlptool_export.emit.micropython_stages import ProgramDescription
+from mlptool_export.emit.micropython_layers import RECORD_LENGTH, packed_layers, with_field_places
 from mlptool_export.emit.thumb_image import IMAGE_CORES, thumb_images
 from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.operations import Operation
 from mlptool_firmware import ROOT
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
@@ -37,7 +37,7 @@ def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> 
     if name in TAKEN_NAMES or name in sys.stdlib_module_names or keyword.iskeyword(name):
         raise MlptoolError(f"MicroPython has its own use for the name {name!r}: choose another with --name")
     modules, binaries = list(MODULES), {"bin": packed_layers(fixed.layers), "units": [_units(fixed).view("<i2")]}
-    program = ProgramDescription(fixed, RUNTIME) if _needs_program(fixed) else None
+    program = ProgramDescription(fixed) if _needs_program(fixed) else None
     if program:
         modules, binaries["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
     if fixed.stream:
@@ -73,6 +73,41 @@ def runtime_module(file: str) -> str:
     """As it is exported."""
     source = (RUNTIME / file).read_text(encoding="utf-8")
     return with_field_places(source).replace("IMAGE_CORES", json.dumps(IMAGE_CORES))
+
+
+class ProgramDescription:
+    """A program as the arguments of mlp_stages.Program."""
+
+    def __init__(self, fixed: FixedModel) -> None:
+        program, self._fixed = fixed.program, fixed
+        stages = [each.stage for each in program.operations if not isinstance(each.stage, DenseStage)]
+        kinds, kept = list(dict.fromkeys(stage.kind for stage in stages)), fixed.stream.kept if fixed.stream else {}
+        self.in_viper = tuple(kind for kind in kinds if (RUNTIME / f"mlp_{kind}_viper.py").exists())
+        self.modules = [*kinds, *(f"{kind}_viper" for kind in self.in_viper)]
+        self.scratch_words = max((stage.micropython_scratch_words for stage in stages), default=0)
+        self.numbers: list[int] = []  # of all the stages' arrays
+        self._fields = {stage: {key: self._placed(a) for key, a in stage.constants().items()} for stage in stages}
+        self.shapes = [(np.dtype(each.dtype).char, each.size, kept.get(each, 0)) for each in program.buffers]
+        self.operations = [self._operation(each) for each in program.operations]
+        self.lessons: tuple[object, ...] | None = None  # those of mlp_lessons.Lessons
+        if rule := fixed.learning:
+            self.modules += ["lessons", "serial_lessons", rule.kind]
+            fields = self._fields[rule.stage] if rule.stage else rule.numbers
+            self.lessons = rule.kind, rule.labels, rule.value_count, fields
+
+    def _operation(self, each: Operation) -> tuple[object, ...]:
+        fixed, stage, place = self._fixed, each.stage, self._fixed.program.buffers.index
+        fields = fixed.layers.index(stage) * RECORD_LENGTH if isinstance(stage, DenseStage) else self._fields[stage]
+        hops = fixed.stream.hops_between(each) if fixed.stream else 0
+        frames = (each.starts.start, each.starts.step, each.runs, hops) if each.stride else None
+        source, destination = (place(each.source), stage.inputs), (place(each.destination), each.at, stage.outputs)
+        return stage.kind, fields, *source, *destination, stage.amended, place(each.state) if each.state else 0, frames
+
+    def _placed(self, value: int | Array) -> int | tuple[int, int]:
+        if not isinstance(value, np.ndarray):
+            return int(value)
+        self.numbers += value.tolist()
+        return len(self.numbers) - len(value), len(self.numbers)
 
 
 def _needs_program(fixed: FixedModel) -> bool:

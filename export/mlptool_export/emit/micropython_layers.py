@@ -24,7 +24,7 @@ class LayerRecord(NamedTuple):
     weight_bits: int
     weights_at: int  # among the weights
     row_length: int  # from one input's weights to the next one's
-    bias_at: int  # among the numbers, as the next two are
+    bias_at: int  # places among the numbers start at 1
     gains_at: int  # 0 for none
     table_at: int  # its middle entry; 0 for none
     gain_shift: int

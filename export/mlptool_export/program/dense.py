@@ -17,7 +17,7 @@ class DenseStage(Stage):
     weights: Array  # int16, inputs x outputs
     bias: Array  # int32; it includes the half that turns the shifts' flooring into rounding
     weight_bits: int
-    input_low: int  # the proof that no sum overflows rests on these two
+    input_low: int  # no sum overflows for inputs from here to `input_high`
     input_high: int
     gains: Array | None  # int16: a scale per output, applied as (sum >> gain_shift) * gain
     gain_shift: int

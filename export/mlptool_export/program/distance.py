@@ -36,9 +36,9 @@ class DistanceStage(Stage):
     centres: Array  # classes x clusters x count, flattened
     gains: Array  # a difference from the centre, times this and shifted by `gain_shift`, is in units of DEVIATION
     gain_shift: int
-    distance_shift: int  # the next two are distances that have been shifted by this
-    threshold: int
-    farthest: int
+    distance_shift: int
+    threshold: int  # of the squared distance, shifted right by `distance_shift`
+    farthest: int  # where that distance saturates
     slope: int  # of the added score, with SLOPE_BITS of fraction
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.learning import Correction, Site
+from mlptool_export.program.learning import Correction, OnlineCluster
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.encoding import Encoding
 from mlptool_trainer.features.stage import from_record, to_record
@@ -50,5 +50,8 @@ def read_fixed(path: Path, model: Model) -> FixedModel:
             task=task_from_json(header),
             score_scale=arrays["score_scale"],
             score_offset=arrays["score_offset"],
-            learning=rule and (Site(stages[-1]) if rule["kind"] == Site.kind else Correction(**rule["numbers"])),
+            learning=rule
+            and (
+                OnlineCluster(stages[-1]) if rule["kind"] == OnlineCluster.saved_kind else Correction(**rule["numbers"])
+            ),
         )

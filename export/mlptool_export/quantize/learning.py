@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.learning import MOST_SEEN, MOST_VALUES, SEEN_RANGE, Correction, LearningRule, Site
+from mlptool_export.program.learning import MOST_SEEN, MOST_VALUES, SEEN_RANGE, Correction, LearningRule, OnlineCluster
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.task import Classification
 
@@ -18,7 +18,7 @@ CHANGE_BITS = 10  # a weight has about so many more than the margin over the lar
 def able_to_learn(fixed: FixedModel) -> FixedModel:
     if not isinstance(fixed.task, Classification) or fixed.output_count < 2:
         raise MlptoolError("a board can learn classes or what is normal, but not amounts")
-    rule: LearningRule = Site(fixed.distance) if fixed.distance and not fixed.layers else _correction(fixed)
+    rule: LearningRule = OnlineCluster(fixed.distance) if fixed.distance and not fixed.layers else _correction(fixed)
     if rule.value_count > MOST_VALUES:
         raise MlptoolError(f"the board would learn {rule.value_count:,} numbers, and the limit is {MOST_VALUES:,}")
     return replace(fixed, learning=rule)

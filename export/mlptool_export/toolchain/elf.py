@@ -1,9 +1,11 @@
 """Reading a linked image."""
 
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
@@ -31,3 +33,10 @@ def read_image(path: Path) -> Image:
     for address, data in pieces:
         contents = contents.ljust(address - origin, b"\xff") + data
     return Image(origin, contents, symbols)
+
+
+def image_sizes(elf: bytes) -> tuple[int, int]:
+    """Bytes of flash, and of static RAM."""
+    placed = [section for section in ELFFile(BytesIO(elf)).iter_sections() if section["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+    flash = sum(section["sh_size"] for section in placed if section["sh_type"] != "SHT_NOBITS")
+    return flash, sum(section["sh_size"] for section in placed if section.name in (".data", ".bss"))

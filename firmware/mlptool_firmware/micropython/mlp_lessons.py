@@ -1,5 +1,5 @@
 # What a board has learned. `data` has the bytes of the C struct: the model's hash, two sums, and the values.
-# It follows program/lessons.py. The rule's module, mlp_correction or mlp_site, does the arithmetic.
+# It follows program/lessons.py. The rule's module, mlp_correction or mlp_online_cluster, does the arithmetic.
 from array import array
 
 from mlp_runtime import read

@@ -64,7 +64,7 @@ def store(words, buffer, count):
 
 def result(model, best):
     # The class and the scores, with what has been learned.
-    return (model.classroom.answer() if model.classroom else best,) + tuple(model.scores)
+    return (model.serial_lessons.answer() if model.serial_lessons else best,) + tuple(model.scores)
 
 
 class Parts:
@@ -107,8 +107,8 @@ def answer(model, parts, line):
         return greet(model, tag)
     elif parts and words[:1] == ["part"]:
         return parts.answer(tag, words[1:])
-    elif words[:1] == ["teach"] and model.classroom:
-        word, *numbers = model.classroom.teach(words[1:])
+    elif words[:1] == ["teach"] and model.serial_lessons:
+        word, *numbers = model.serial_lessons.teach(words[1:])
         return send(word, tag, *numbers)
     else:
         cause = store(words[1:], model.input, len(model.input)) if words[:1] == ["run"] else "command"
@@ -126,8 +126,8 @@ def serve(name="model", model_hash=None):
         del sys.modules[name]
     model = __import__(name)
     parts = Parts(model) if "PART" in dir(model) else None
-    if "classroom" not in dir(model):  # in the model, its lessons outlast a new start of this server
-        model.classroom = "lessons" in dir(model) and __import__("mlp_classroom").Classroom(model)
+    if "serial_lessons" not in dir(model):  # in the model, its lessons outlast a new start of this server
+        model.serial_lessons = "lessons" in dir(model) and __import__("mlp_serial_lessons").SerialLessons(model)
     greet(model, "00000000")
     pieces = []  # of the request that is arriving
     try:

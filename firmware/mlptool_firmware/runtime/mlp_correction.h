@@ -81,7 +81,7 @@ MLP_INLINE void mlp_teach_correction(const mlp_correction_t *rule, int16_t *weig
     scores[label] = INT16_MIN;
     const int32_t strongest = mlp_highest(scores, rule->classes), worst = strongest - wanted;
     if (worst <= 0) return;
-    const int32_t spared = worst > rule->margin ? strongest - rule->margin : wanted; /* rivals up to this take no time */
+    const int32_t spared = worst > rule->margin ? strongest - rule->margin : wanted; /* rivals up to this score are left alone */
     int32_t total = 0, length = rule->least_length;
     for (int k = 0; k < rule->classes; k++)
         total += shortfalls[k] = (int16_t)(k != label && scores[k] > spared ? scores[k] - spared : 0);

@@ -49,7 +49,7 @@ MLP_INLINE uint32_t mlp_pair(const mlp_layer_t *layer, const void *inputs, int i
     return (uint16_t)mlp_input(layer, inputs, index) | second << (layer->byte_inputs ? 8 : 16);
 }
 
-/* An input, or the pair that starts with it. Only whether it is zero is yet to be relied on. */
+/* An input, or the pair that starts with it. It is not clamped yet, so it only serves the test for zero. */
 MLP_INLINE int mlp_raw_value(const mlp_layer_t *layer, const void *inputs, int index, int count) {
     return mlp_is_paired(layer) ? (int)mlp_pair(layer, inputs, index, count) : mlp_input(layer, inputs, index);
 }

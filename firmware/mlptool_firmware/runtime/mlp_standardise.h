@@ -1,4 +1,4 @@
-/* Brings features of any size to one. It follows features/stages/standardise.py. */
+/* Scales each feature to zero mean and one standard deviation. It follows features/stages/standardise.py. */
 #ifndef MLP_STANDARDISE_H
 #define MLP_STANDARDISE_H
 

@@ -62,7 +62,7 @@ MLP_OUT_OF_LINE uint32_t mlp_jerk(const int16_t *at, const int16_t *last, int st
         before = value;
     }
     *rises = (int16_t)count;
-    return 2 * climb - (uint32_t)((int32_t)before - first); /* what climbs and does not end higher must also fall */
+    return 2 * climb - (uint32_t)((int32_t)before - first); /* the falls add up to the rises less the net change */
 }
 
 /* Counts the readings at which this channel and the one `back` before it lie on the same side of their means. */

@@ -1,14 +1,19 @@
-"""Whether a model fits a board, known before compiling, and what would fit if it does not."""
+"""Whether a model fits a board, and what would fit if it does not.
+
+Upper bounds answer at once and need no compiler. Where they say no and an image can be built, that image decides."""
 
 from dataclasses import replace
 
-from mlptool_export.cores import PORTABLE
+from mlptool.board.families import builder_for
+from mlptool_export.cores import CORES, PORTABLE
 from mlptool_export.cores.footprint import constant_bytes, footprint, push_stack
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.emit.folder import Export
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.quantizer import quantize
+from mlptool_export.toolchain.elf import image_sizes
+from mlptool_export.toolchain.tools import compiler
 from mlptool_firmware.boards import RP2040, Board
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.errors import MlptoolError
@@ -17,6 +22,7 @@ from mlptool_trainer.model.formats import FORMATS
 
 PARTS_FLASH, PARTS_RAM = 500, 24  # what the test firmware adds to take samples in parts
 LESSONS_FLASH, LESSONS_RAM = 600, 40  # and to take lessons
+TEST_STACK = 60  # of its main, its poll and an interrupt, below the model's own frames
 LINE_PADDING = 64  # the most that a stage's arrays lose by starting on a line
 
 
@@ -38,10 +44,12 @@ def fits(fixed: FixedModel, board: Board) -> bool:
 
 
 def _excess_stack(fixed: FixedModel, board: Board) -> int:
-    if board.stack_bytes is None:
-        return 0
-    stack = push_stack(fixed, board.chip.core) if fixed.part_numbers else footprint(fixed, board.chip.core).ram
-    return max(0, stack - board.stack_bytes)
+    return 0 if board.stack_bytes is None else max(0, _stack(fixed, board) - board.stack_bytes)
+
+
+def _stack(fixed: FixedModel, board: Board) -> int:
+    """Of the call that the test firmware makes. No image tells it."""
+    return push_stack(fixed, board.chip.core) if fixed.part_numbers else footprint(fixed, board.chip.core).ram
 
 
 def weights_go_in_ram(fixed: FixedModel, board: Board) -> bool:
@@ -73,14 +81,29 @@ def check_fit(export: Export, board: Board) -> None:
         )
     if fits(fixed, board):
         return
-    flash, ram = needs(fixed, board)
+    flash, ram = _built_needs(export, board) or needs(fixed, board)
     excess = _excess_stack(fixed, board)
+    if flash <= board.flash_bytes and ram <= board.ram_bytes and not excess:
+        return
     stack = f"A sketch's stack is {excess:,} bytes too small for it. " if excess else ""
     raise MlptoolError(
         f"The model does not fit the {board.name}: with the test firmware it needs {flash:,} bytes of flash and "
         f"{ram:,} of RAM, stack included, and the board has {board.flash_bytes:,} and {board.ram_bytes:,}. "
         f"{stack}What would fit: {', or '.join(_remedies(fixed, board))}."
     )
+
+
+def _built_needs(export: Export, board: Board) -> tuple[int, int] | None:
+    """As `needs`, from the test firmware itself. None where that cannot be built here, or cannot help."""
+    fixed, core = export.fixed, board.chip.core
+    constants, reach = constant_bytes(plan(fixed, core)), CORES[core].constant_reach
+    if board.fqbn or not compiler(core).command() or constants > min(board.flash_bytes, reach or constants):
+        return None
+    try:  # with room to spare, so that the linker gives the size and does not refuse it
+        images = builder_for(board).build(export, replace(board, flash_bytes=2 * board.flash_bytes))
+    except MlptoolError:  # its variables alone are too large
+        return None
+    return len(images[".bin"]), image_sizes(images[".elf"])[1] + TEST_STACK + _stack(fixed, board)
 
 
 def _remedies(fixed: FixedModel, board: Board) -> list[str]:

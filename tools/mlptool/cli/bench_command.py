@@ -7,7 +7,7 @@ import click
 
 from mlptool.cli.options import PATH, board_option, build_option, json_option, old_export_option
 from mlptool.cli.terminal import Terminal
-from mlptool.emulation import simavr_calls
+from mlptool.emulation.calls import simavr_obstacle
 from mlptool.workflows.bench import BenchResult, bench
 from mlptool.workflows.shared.command_lines import build_words, command_line
 from mlptool_export.cores import CORES
@@ -59,7 +59,7 @@ def _basis(result: BenchResult, board: Board) -> str:
     if result.basis == "emulated":
         return "Cycles are emulated, by simavr."
     if result.basis == "estimated" and isinstance(core.emulator, SimavrChip):
-        return f"These are rough estimates. {simavr_calls.obstacle(result.fixed)}"
+        return f"The times are rough estimates. {simavr_obstacle(result.fixed)}"
     if result.basis == "estimated":
         pace = board.chip.timing.least_factor
         return f"These are rough estimates, at a mean of {pace:g} cycles an instruction, and with the waits for flash."

@@ -2,12 +2,12 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mlptool.emulation import simavr_calls
-from mlptool.emulation.measure import Measurement, measure
+from mlptool.emulation.calls import FLASH_SAMPLE_BYTES, simavr_obstacle
+from mlptool.emulation.measure import Measurement, link, measure
 from mlptool.emulation.worst_case import worst_case
 from mlptool_export.cores import CORES
 from mlptool_export.cores.core import QemuCpu, SimavrChip
@@ -16,6 +16,8 @@ from mlptool_export.cores.on_chip import WEIGHTS_IN_RAM, cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.toolchain.elf import image_sizes
+from mlptool_export.toolchain.tools import compiler
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.errors import MlptoolError
@@ -61,18 +63,17 @@ def cost(
     """Measures the C files of the model `name` as they are in the folder `sources`, or else a fresh emission."""
     emulator = CORES[core_name].emulator
     in_simavr = isinstance(emulator, SimavrChip)
-    if emulator is None or isinstance(emulator, QemuCpu) or (in_simavr and simavr_calls.obstacle(fixed)):
-        return _estimated(fixed, core_name, timing, weights_in_ram)
-    count = min(MOST_SAMPLES, max(FEWEST_SAMPLES, MOST_OPERATIONS // sum(stage.operations for stage in fixed.stages)))
-    if timing.wait_states and not weights_in_ram:
-        count = max(count // WATCHING_COST, FEWEST_SAMPLES)
-    if in_simavr:
-        count = min(count, simavr_calls.FLASH_SAMPLE_BYTES // inputs[0].nbytes)
-    inputs = inputs[spread(len(inputs), count)]
-
     with tempfile.TemporaryDirectory() as scratch:
         folder = sources or write_sources(Path(scratch), c_files(fixed, name, core_name))
         flags = ["-O2", *([WEIGHTS_IN_RAM] if weights_in_ram else [])]
+        if emulator is None or isinstance(emulator, QemuCpu) or (in_simavr and simavr_obstacle(fixed)):
+            estimate = _estimated(fixed, core_name, timing, weights_in_ram)
+            if not (CORES[core_name].compiler and compiler(core_name).command()):
+                return estimate
+            image = link(core_name, folder, Path(scratch) / "image.elf", flags, name=name)
+            return replace(estimate, flash_bytes=image_sizes(image.read_bytes())[0])
+        count = _sample_count(fixed, in_simavr, waits_for_flash=timing.wait_states > 0 and not weights_in_ram)
+        inputs = inputs[spread(len(inputs), count)]
         run = partial(measure, core_name, folder, outputs=fixed.output_count, name=name, timing=timing)
         usual = run(inputs, flags=flags)
         worst = worst_case(fixed, core_name, folder, flags, name=name, timing=timing)
@@ -90,6 +91,13 @@ def cost(
         mismatches,
         stream,
     )
+
+
+def _sample_count(fixed: FixedModel, in_simavr: bool, waits_for_flash: bool) -> int:
+    count = min(MOST_SAMPLES, MOST_OPERATIONS // sum(stage.operations for stage in fixed.stages))
+    count = max(count // WATCHING_COST if waits_for_flash else count, FEWEST_SAMPLES)
+    sample_bytes = fixed.sample_length * fixed.input_dtype.itemsize
+    return min(count, FLASH_SAMPLE_BYTES // sample_bytes) if in_simavr else count
 
 
 def _stream_cost(fixed: FixedModel, run_with: Callable[[str], Measurement]) -> StreamCost | None:

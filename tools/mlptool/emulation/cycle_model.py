@@ -1,8 +1,9 @@
 """Modelled cycles: the instructions that Unicorn executes, priced from Arm's published timing tables.
 
-A product takes one cycle, and flash_waits.py adds the waits. With no pipeline, instructions are counted."""
+A product takes one cycle, and `FlashWaits` adds the waits. With no pipeline, instructions are counted."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import capstone
@@ -10,6 +11,7 @@ import unicorn
 
 from mlptool.emulation.architectures import architecture_of, unicorn_cpu
 from mlptool_export.cores.core import Pipeline
+from mlptool_firmware.timing import Timing
 
 MULTIPLE = re.compile(r"v?(ldm|stm|push|pop)")
 
@@ -42,6 +44,27 @@ class CycleClock:
             return sum(_two_stage(*instruction) for instruction in block)
         before = [("", ""), *block]
         return sum(_three_stage(self._pipeline, *now, *last) for now, last in zip(block, before, strict=False))
+
+
+class FlashWaits:
+    """The cycles that a chip waits for the data that it reads from flash. Fetching code is taken to be free."""
+
+    def __init__(self, timing: Timing) -> None:
+        self._timing = timing
+        # The chip's cache drops the line that was used longest ago, as this one does, which also counts its misses.
+        self._fetch = lru_cache(timing.cached_lines)(int)
+
+    @property
+    def cycles(self) -> int:
+        return self._fetch.cache_info().misses * self._timing.wait_states
+
+    def attach(self, cpu: Any, flash_end: int) -> None:
+        cpu.hook_add(unicorn.UC_HOOK_MEM_READ, self._read, None, 0, flash_end - 1)
+
+    def _read(self, _cpu: Any, _access: int, address: int, size: int, _value: int, _data: object) -> None:
+        line_bytes = self._timing.line_bytes
+        for line in range(address // line_bytes, (address + size - 1) // line_bytes + 1):
+            self._fetch(line)
 
 
 def _registers(operands: str) -> int:

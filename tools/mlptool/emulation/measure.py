@@ -5,17 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
-
 import mlptool_firmware
-from mlptool.emulation import qemu_calls, simavr_calls
-from mlptool.emulation.calls import Calls
+from mlptool.emulation.calls import (
+    QEMU_FLAGS,
+    RAM_SAMPLE_BYTES,
+    SIMAVR,
+    Calls,
+    call_in_qemu,
+    call_in_simavr,
+    simavr_batches,
+)
 from mlptool_export.cores import CORES
 from mlptool_export.cores.core import QemuCpu, SimavrChip
 from mlptool_export.emit import c_text
 from mlptool_export.emit.c_source import compiled_files
 from mlptool_export.emit.serial_test import fill
+from mlptool_export.toolchain.elf import image_sizes
 from mlptool_export.toolchain.tools import UNICORN, compile_c, require
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.arrays import Array
@@ -48,24 +53,28 @@ def measure(
 ) -> Measurement:
     """Runs the model `name` of the folder, and writes nothing there."""
     emulator = CORES[core_name].emulator
-    require(simavr_calls.SIMAVR if isinstance(emulator, SimavrChip) else UNICORN)
+    require(SIMAVR if isinstance(emulator, SimavrChip) else UNICORN)
     with tempfile.TemporaryDirectory() as scratch:
         elf = Path(scratch) / "image.elf"
-        if isinstance(emulator, SimavrChip) and inputs[0].nbytes > simavr_calls.RAM_SAMPLE_BYTES:
-            flags = [*flags, "-DSTREAM_FROM_FLASH"]
-        flash, static_ram = _sizes(link(core_name, folder, elf, flags, compiler, name))
+        model = None
+        if isinstance(emulator, SimavrChip):  # it is linked several times, so it is compiled first
+            flags = [*flags, *["-DSTREAM_FROM_FLASH"] * (inputs[0].nbytes > RAM_SAMPLE_BYTES)]
+            source, *kernels = compiled_files(folder, name)
+            model = [elf.with_name("model.o"), *kernels]
+            compiler(core_name, [source], model[0], [*_chip_flags(emulator), *TRIM, *flags, "-c"])
+        flash, static_ram = image_sizes(link(core_name, folder, elf, flags, compiler, name, model=model).read_bytes())
         if isinstance(emulator, SimavrChip):
             samples, runs = elf.with_name("samples.bin"), []
             quoted = c_text.string(c_text.string(samples.as_posix()))  # once for C, and once for the assembler
-            for batch in simavr_calls.batches(inputs):
+            for batch in simavr_batches(inputs):
                 samples.write_bytes(batch.tobytes())
                 defines = [f"-DSAMPLES={quoted}", f"-DSAMPLE_COUNT={len(batch)}"]
-                link(core_name, folder, elf, [*flags, *defines], compiler, name, main="avr_main.c")
-                runs.append(simavr_calls.call(emulator, elf, len(batch), outputs))
+                link(core_name, folder, elf, [*flags, *defines], compiler, name, main="avr_main.c", model=model)
+                runs.append(call_in_simavr(emulator, elf, len(batch), outputs))
             calls = Calls.joined(runs)
         elif isinstance(emulator, QemuCpu):
-            link(core_name, folder, elf, [*flags, *qemu_calls.FLAGS], compiler, name, main="qemu_main.c")
-            calls = qemu_calls.call(emulator, elf, inputs, outputs, odd_address)
+            link(core_name, folder, elf, [*flags, *QEMU_FLAGS], compiler, name, main="qemu_main.c")
+            calls = call_in_qemu(emulator, elf, inputs, outputs, odd_address)
         else:
             from mlptool.emulation import unicorn_calls  # comes with an extra
 
@@ -82,14 +91,17 @@ def link(
     compiler: Compiler = compile_c,
     name: str = "model",
     main: str | None = None,
+    model: Sequence[Path] | None = None,
 ) -> Path:
-    """The model and its caller alone. With a `main` of the harness, it is a whole program."""
+    """The model and its caller alone. With a `main` of the harness, it is a whole program.
+
+    `model` replaces the model's sources, as with an object file."""
     emulator = CORES[core_name].emulator
     if isinstance(emulator, SimavrChip):
-        placing = [f"-mmcu={emulator.name}", "-std=gnu99", *([] if main else ["-nostartfiles", ENTRY])]
+        placing = [*_chip_flags(emulator), *([] if main else ["-nostartfiles", ENTRY])]
     else:
         placing = ["-T", str(HARNESS / "call.ld"), ENTRY]
-    sources = compiled_files(folder, name)
+    sources = list(model or compiled_files(folder, name))
     for file in filter(None, ("call.c", main)):
         sources.append(elf.with_name(f"mlp_{file}"))
         sources[-1].write_text(fill(HARNESS / file, name=name, NAME=name.upper()), encoding="utf-8")
@@ -97,9 +109,5 @@ def link(
     return elf
 
 
-def _sizes(elf: Path) -> tuple[int, int]:
-    """Bytes of flash, and of static RAM."""
-    with elf.open("rb") as file:
-        placed = [section for section in ELFFile(file).iter_sections() if section["sh_flags"] & SH_FLAGS.SHF_ALLOC]
-    flash = sum(section["sh_size"] for section in placed if section["sh_type"] != "SHT_NOBITS")
-    return flash, sum(section["sh_size"] for section in placed if section.name in (".data", ".bss"))
+def _chip_flags(chip: SimavrChip) -> list[str]:
+    return [f"-mmcu={chip.name}", "-std=gnu99"]

@@ -9,8 +9,7 @@ from unicorn import UcError
 
 from mlptool.emulation.architectures import architecture_of, new_cpu
 from mlptool.emulation.calls import Calls
-from mlptool.emulation.cycle_model import CycleClock
-from mlptool.emulation.flash_waits import FlashWaits
+from mlptool.emulation.cycle_model import CycleClock, FlashWaits
 from mlptool_export.toolchain.elf import read_image
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.arrays import Array

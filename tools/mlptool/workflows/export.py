@@ -47,8 +47,8 @@ class CanvasCost:
 
     width: int
     height: int
-    flash_bytes: int  # these two are of the C
-    ram_bytes: int
+    flash_bytes: int  # in C
+    ram_bytes: int  # in C
     heap_bytes: int  # in MicroPython
 
 
@@ -60,8 +60,8 @@ class ExportResult(Result):
     fixed_accuracy: float | None
     on_training_samples: bool  # then the accuracies say nothing about new ones
     agreement: float
-    worst_error: float  # these two are of the output whose error is the largest share of its span
-    output_span: float
+    worst_error: float  # of the output whose error is the largest share of its span
+    output_span: float  # of that same output
     error_bound: float | None  # the largest of any output
     outputs: list[RoundingError]
     saturated: int  # samples

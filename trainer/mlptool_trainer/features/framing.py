@@ -46,7 +46,7 @@ class _Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Framing:
-    """How a model likes its figures. Sizes and places are in probes, with SIZE_BITS."""
+    """To what figures are normalised. Sizes and places are in probes, with SIZE_BITS."""
 
     rows: int  # of the network's picture
     columns: int
@@ -56,7 +56,7 @@ class Framing:
     weight: int  # a stroke's width over the figure's longer side, with FRACTION_BITS
     crops: bool  # or else the place and the size are kept, and the fields below do not count
     height: int
-    widest: int  # these two count probes as far apart as those of a column
+    widest: int  # widths count probes at the spacing of those in a column
     usual_width: int
     widening: int  # the share of the way to the usual width that a figure is brought, with FRACTION_BITS
     aspect: int  # the probes' distance along a row over that along a column, with FRACTION_BITS

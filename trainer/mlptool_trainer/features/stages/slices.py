@@ -31,7 +31,7 @@ class SlicesStage(Stage):
     frames: int
     width: int  # bands of one frame
     slices: int
-    share: int  # of one frame in a mean, as in AverageStage
+    share: int  # 1 / frames, with SHARE_BITS of fraction
     keeps_level: int  # 0 or 1
 
     def __post_init__(self) -> None:

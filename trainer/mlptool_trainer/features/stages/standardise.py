@@ -1,4 +1,4 @@
-"""Brings features of any size to one, so that a network learns well and its weights round well."""
+"""Scales each feature to zero mean and one standard deviation, so that a network trains and quantizes well."""
 
 from dataclasses import dataclass
 

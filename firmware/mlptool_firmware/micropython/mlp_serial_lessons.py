@@ -2,7 +2,7 @@
 from time import ticks_diff, ticks_us
 
 
-class Classroom:
+class SerialLessons:
     def __init__(self, model):
         self.lessons, self.count, self.has_look = model.lessons(), 0, False
 

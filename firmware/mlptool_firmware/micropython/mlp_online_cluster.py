@@ -1,4 +1,4 @@
-# One more cluster for an anomaly model. It follows Site in program/learning.py.
+# One more cluster for an anomaly model. It follows OnlineCluster in program/learning.py.
 from mlp_distance import NORMAL_SCORE, deviation, excess_of, lead
 from mlp_lessons import HEADER, saturated
 
