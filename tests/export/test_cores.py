@@ -80,9 +80,9 @@ def test_a_layer_above_32_kb_on_avr_and_a_refusal_past_its_reach(tmp_path):
     model, x = random_model([784, 32, 10])
     check("avr", mlptool.quantize(model), x, tmp_path / "fits")
     write_sources(tmp_path, c_files(mlptool.quantize(random_model([784, 48, 10])[0]), "model"))
-    with pytest.raises(mlptool.MlptoolError, match="too large for AVR"):
+    with pytest.raises(mlptool.MlptoolError, match="62,464"):
         c_files(mlptool.quantize(random_model([784, 48, 10])[0]), "model", "avr")
-    with pytest.raises(mlptool.MlptoolError, match="too large for an AVR"):
+    with pytest.raises(mlptool.MlptoolError, match="62464"):
         link("avr", tmp_path, tmp_path / "image.elf")
 
 

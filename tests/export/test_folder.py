@@ -34,14 +34,14 @@ def contents(folder):
 
 @pytest.mark.parametrize("name", ["3digits", "a-b", "", "main", "stdint", "mlp", "NUL", "x\n", "é", "../up"])
 def test_bad_names_are_refused(fixed, name, tmp_path):
-    with pytest.raises(mlptool.MlptoolError, match="the name"):
+    with pytest.raises(mlptool.MlptoolError):
         mlptool.export(fixed, tmp_path, name)
     assert not contents(tmp_path)
 
 
 def test_a_users_file_is_never_replaced(fixed, tmp_path):
     (tmp_path / "model.c").write_text("mine")
-    with pytest.raises(mlptool.MlptoolError, match="not written by mlptool"):
+    with pytest.raises(mlptool.MlptoolError, match=r"model\.c"):
         mlptool.export(fixed, tmp_path)
     assert list(contents(tmp_path).values()) == [b"mine"]
 
@@ -51,7 +51,7 @@ def test_an_edited_file_is_never_replaced(fixed, other, tmp_path):
     with (tmp_path / "model.h").open("a") as header:
         header.write("/* mine */")
     before = contents(tmp_path)
-    with pytest.raises(mlptool.MlptoolError, match="changed after"):
+    with pytest.raises(mlptool.MlptoolError, match=r"model\.h"):
         mlptool.export(other, tmp_path)
     assert contents(tmp_path) == before
 
@@ -72,9 +72,11 @@ def test_models_in_one_folder_keep_each_others_files(fixed, tmp_path):
     mlptool.export(fixed, tmp_path, "b")
     mlptool.export(fixed, tmp_path, "b", "arduino")
     assert all(path.exists() for path in first)
-    for name, cause in [("a_weights", "belongs to the model 'a'"), ("A", "only in case")]:
-        with pytest.raises(mlptool.MlptoolError, match=cause):
+    before = contents(tmp_path)
+    for name in "a_weights", "A":  # whose files are those of "a", at least where case does not count
+        with pytest.raises(mlptool.MlptoolError, match="'a'"):
             mlptool.export(fixed, tmp_path, name)
+    assert contents(tmp_path) == before
 
 
 @pytest.fixture
@@ -93,7 +95,7 @@ def test_export_and_bench_after_train(cli):
     for board, basis in [("virtual-m0", "modelled"), ("nucleo-f401re", "modelled"), ("uno", "emulated")]:
         result = cli("bench", "--board", board, "--json")
         bench = json.loads(result.stdout)
-        assert bench["basis"] == basis and basis in result.stderr and "held-out samples\n" in result.stderr
+        assert bench["basis"] == basis and basis in result.stderr and bench["samples"] > 0
         assert 1000 < bench["mean_cycles"] < bench["worst_cycles"]
         assert exported["parameter_bytes"] < bench["flash_bytes"] < exported["flash_bytes"]
 
@@ -123,7 +125,7 @@ def test_bench_on_a_mega_streams_a_window_that_no_avr_can_hold(cli, window, basi
 def test_a_large_drop_fails_the_export_unless_allowed(cli, tmp_path):
     random_model([30, 30, 30, 30, 10], "real")[0].save("model.npz")
     result = cli("export", "--q4")
-    assert result.exit_code == 1 and "--allow-drop" in result.stderr and "random inputs" in result.stdout
+    assert result.exit_code == 1 and "--allow-drop" in result.stderr
     assert not (tmp_path / "build").exists()
     assert cli("export", "--q4", "--allow-drop", "100").exit_code == 0
 

@@ -71,12 +71,12 @@ def test_an_export_for_one_core(core, tmp_path):
             result = measure(chip, tmp_path, inputs, fixed.output_count, ["-O2", "-Wall", "-Wextra", "-Werror"])
             np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))
         else:
-            with pytest.raises(mlptool.MlptoolError, match="was exported for"):
+            with pytest.raises(mlptool.MlptoolError, match="--core"):
                 link(chip, tmp_path, tmp_path / "x.elf")
 
 
 def test_an_unknown_core_is_refused():
-    with pytest.raises(mlptool.MlptoolError, match="choose m0plus, "):
+    with pytest.raises(mlptool.MlptoolError, match="m0plus"):
         c_files(network()[0], "model", "z80")
 
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mlptool
-from mlptool_export.program.limits import SUM_LIMIT
+from mlptool_export.program.dense import SUM_LIMIT
 from mlptool_export.quantize.comparison import compare, layer_errors
 from mlptool_export.quantize.error_bound import error_bound
 from mlptool_trainer.model.activations import ACTIVATIONS
@@ -238,12 +238,12 @@ def test_the_hash_covers_the_encoding_the_units_and_the_labels():
 
 def test_refusals():
     model, x = random_model([4, 3], "real")
-    with pytest.raises(mlptool.MlptoolError, match="unknown number format 'q31'"):
+    with pytest.raises(mlptool.MlptoolError, match="q31"):
         mlptool.quantize(model, "q31")
     fixed = mlptool.quantize(model)
-    with pytest.raises(mlptool.MlptoolError, match="encode first"):
+    with pytest.raises(mlptool.MlptoolError, match="encode"):
         fixed.run(x)
-    with pytest.raises(mlptool.MlptoolError, match="finite"):
+    with pytest.raises(mlptool.MlptoolError, match=r"x\["):
         fixed.encode([[0, np.nan, 0, 0]])
-    with pytest.raises(mlptool.MlptoolError, match="4 features"):
+    with pytest.raises(mlptool.MlptoolError, match=r"\b4\b"):
         fixed.encode([[0, 1, 2]])

@@ -11,10 +11,8 @@ import numpy as np
 import mlptool
 from mlptool_export.cores import CORES
 from mlptool_export.cores.kernel import Kernel, LayerJob
-from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.dense import INT16_MAX, SHORT_SUM_LIMIT, SUM_LIMIT, DenseStage, largest_sums
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.limits import INT16_MAX, SHORT_SUM_LIMIT, SUM_LIMIT
-from mlptool_export.quantize.proof import largest_sums
 from mlptool_trainer.features.encoding import Encoding
 from mlptool_trainer.features.stage import INT16_RANGE
 from support.random_models import random_model

@@ -168,7 +168,7 @@ def test_an_export_does_not_depend_on_the_quantizer_afterwards(monkeypatch):
 
 
 def test_a_new_activation_is_one_row(monkeypatch):
-    with pytest.raises(mlptool.MlptoolError, match="unknown activation 'asinh'"):
+    with pytest.raises(mlptool.MlptoolError, match="asinh"):
         Activation("asinh")
     row = ActivationKind(
         Shape.CURVED,

@@ -9,9 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from mlptool_export.cores.packing import Packed, signed_rows, two_to_a_word
-from mlptool_export.program.dense import DenseStage
-from mlptool_export.program.limits import INT16_MAX, SHORT_SUM_LIMIT
-from mlptool_export.quantize.proof import largest_sum
+from mlptool_export.program.dense import INT16_MAX, SHORT_SUM_LIMIT, DenseStage, largest_sum
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.stage import Stage
 

@@ -9,7 +9,7 @@ from mlptool_export.cores.kernel import CodeSize, InputMethod, KernelPrices, Lay
 from mlptool_export.cores.m4 import PairKernel
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
-from mlptool_export.program.limits import SHORT_SUM_LIMIT
+from mlptool_export.program.dense import SHORT_SUM_LIMIT
 
 # As in mlp_kernel_xtensa.h.
 DENSE_PAIRS, LISTED_PAIRS = 13, 7

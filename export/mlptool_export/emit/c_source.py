@@ -15,9 +15,8 @@ from mlptool_export.cores.packing import signed_rows
 from mlptool_export.cores.plan import LayerPlan, ModelPlan, plan
 from mlptool_export.emit import c_text
 from mlptool_export.emit.c_runtime import amalgamate, render, runtime_version
-from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.dense import INT16_MAX, DenseStage
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.limits import INT16_MAX
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.stage import Stage

@@ -1,12 +1,17 @@
-"""A fully connected layer in integers. docs/arithmetic.md explains each step."""
+"""A dense layer in integers, and the proof that its sums cannot overflow. docs/arithmetic.md explains both."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.stage import INT16_RANGE, Stage
+
+INT16_MAX = 32767
+SUM_LIMIT = 2**30 - 1  # needs no 64-bit sums, and stays a small integer in MicroPython
+SHORT_SUM_LIMIT = 2**23 - 1  # three bytes, which some cores add faster than four
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,3 +124,20 @@ class DenseStage(Stage):
     @cached_property
     def _float_weights(self) -> Array:
         return self.weights.astype(np.float64)
+
+
+def sum_bounds(weights: Array, bias: Array, low: ArrayLike, high: ArrayLike) -> tuple[Array, Array]:
+    """Each neuron's lowest and highest sum for inputs in [low, high]; exact for whole numbers below 2 ** 53."""
+    lows, highs = (np.broadcast_to(np.asarray(end, np.float64), len(weights)) for end in (low, high))
+    above, below = np.maximum(weights, 0).astype(np.float64), np.minimum(weights, 0).astype(np.float64)
+    return bias + lows @ above + highs @ below, bias + highs @ above + lows @ below
+
+
+def largest_sums(weights: Array, bias: Array, input_range: tuple[int, int]) -> Array:
+    """Zero counts as an input, so this also bounds every partial sum, in any order."""
+    lowest, highest = sum_bounds(weights, bias, min(input_range[0], 0), max(input_range[1], 0))
+    return np.asarray(np.maximum(-lowest, highest))
+
+
+def largest_sum(layer: DenseStage) -> int:
+    return int(largest_sums(layer.weights, layer.bias, layer.input_range).max())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlptool_export.program.limits import INT16_MAX
+from mlptool_export.program.dense import INT16_MAX
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.stage import INT16_RANGE, Stage
 from mlptool_trainer.model.clusters import MOST_DEVIATIONS, MOST_INPUTS

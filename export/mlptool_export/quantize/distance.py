@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlptool_export.program.dense import INT16_MAX
 from mlptool_export.program.distance import (
     ALL_SCORES,
     CLASS_SCORES,
@@ -16,7 +17,6 @@ from mlptool_export.program.distance import (
     DistanceStage,
 )
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.limits import INT16_MAX
 from mlptool_trainer.features.encoding import Encoding
 from mlptool_trainer.features.front_end import encoding_for, scaled_encoding
 from mlptool_trainer.features.stage import INT16_RANGE

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlptool_export.program.limits import INT16_MAX, SUM_LIMIT
+from mlptool_export.program.dense import INT16_MAX, SUM_LIMIT
 from mlptool_export.quantize.rounding import heaviest_neuron, keeps_steps, rounding_noise
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.encoding import Encoding

@@ -10,9 +10,8 @@ from decimal import ROUND_CEILING, Context
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.dense import DenseStage, sum_bounds
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.quantize.proof import sum_bounds
 from mlptool_export.quantize.quantizer import float_layers, output_bounds
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.model.activations import Activation, Shape

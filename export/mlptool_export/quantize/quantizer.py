@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.dense import (
+    INT16_MAX,
+    SHORT_SUM_LIMIT,
+    SUM_LIMIT,
+    DenseStage,
+    largest_sum,
+    largest_sums,
+    sum_bounds,
+)
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.limits import INT16_MAX, SHORT_SUM_LIMIT, SUM_LIMIT
 from mlptool_export.quantize.distance import anomaly_model, with_distance
 from mlptool_export.quantize.encoding import choose_encoding, folded_weights
 from mlptool_export.quantize.learning import able_to_learn
 from mlptool_export.quantize.output_rule import MAX_SHIFT, finest_level, output_rule
-from mlptool_export.quantize.proof import largest_sum, largest_sums, sum_bounds
 from mlptool_export.quantize.rounding import (
     GAIN_SPREAD,
     heaviest_neuron,

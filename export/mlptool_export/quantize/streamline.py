@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.dense import DenseStage, sum_bounds
 from mlptool_export.program.operations import Operation
-from mlptool_export.quantize.proof import sum_bounds
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.features.stage import Stage
 

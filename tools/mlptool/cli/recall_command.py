@@ -16,8 +16,8 @@ from mlptool.cli.phrases import say_saturated
 from mlptool.cli.terminal import Terminal
 from mlptool.pages.pictures import picture_shape, shades
 from mlptool.workflows.recall import RecalledFile, recall
+from mlptool_export.program.dense import INT16_MAX
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.limits import INT16_MAX
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.images.pixels import resize
 from mlptool_trainer.model.task import Classification
