@@ -195,6 +195,7 @@ class Link:
                 return
             window.send()
 
+            waited = time.monotonic() - since  # before reading, so that a stall of the host is not blamed on the board
             if (line := wire.take_line()) is None:
                 wire.receive()
                 line = wire.take_line()
@@ -223,7 +224,7 @@ class Link:
             elif line and not isinstance(message, Greeting) and protocol.resembles_reply(line):
                 faults.append("damage")
                 return
-            elif time.monotonic() > since + self._timeout(window.in_flight, faults):
+            elif waited > self._timeout(window.in_flight, faults) and b"\n" not in wire.unread:
                 faults.append("damage" if wire.unread else "silence")
                 return
 
