@@ -11,6 +11,7 @@ from intelhex import IntelHex
 
 from mlptool.board.capacity import fits
 from mlptool.board.devices import UsbPort
+from mlptool.board.flash_record import last_flash
 from mlptool.board.upload import avrdude
 from mlptool.link.connection import Link
 from mlptool.workflows.flash import flash
@@ -45,7 +46,7 @@ def test_flash_and_test_through_a_bootloader(digits, plugged_in, board, bootload
 def test_another_chip_is_not_written(digits, monkeypatch):
     monkeypatch.setitem(BOARDS, "mega", replace(BOARDS["mega"], bootloader=BOARDS["uno"].bootloader))
     with simavr(digits, OPTIBOOT) as port:
-        assert "is not an atmega2560" in refusal(digits, "flash", "--board", "mega", "--port", port)
+        assert "atmega2560" in refusal(digits, "flash", "--board", "mega", "--port", port)
 
 
 def test_a_write_that_reads_back_wrong_is_noticed(digits, monkeypatch):
@@ -53,7 +54,8 @@ def test_a_write_that_reads_back_wrong_is_noticed(digits, monkeypatch):
     run = avrdude._run
     monkeypatch.setattr(avrdude, "_run", lambda words, folder: run([w.replace(":w:", ":v:") for w in words], folder))
     with simavr(digits, OPTIBOOT) as port:
-        assert "read back wrong" in refusal(digits, "flash", "--board", "uno", "--port", port)
+        assert port in refusal(digits, "flash", "--board", "uno", "--port", port)
+    assert last_flash(digits / "build") is None
 
 
 def build_sketch(folder, sketch, board="uno"):

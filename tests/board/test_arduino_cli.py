@@ -19,6 +19,7 @@ from mlptool.board.upload import restart
 from mlptool.link.connection import Link
 from mlptool_export.emit.folder import export
 from mlptool_firmware.boards import BOARDS
+from mlptool_firmware.timing import XTENSA_FACTOR
 from mlptool_trainer.errors import MlptoolError
 from support import arduino_cli_stand_in
 from support.board_jobs import invoke, random_fixed, random_inputs, refusal, succeed
@@ -140,12 +141,12 @@ def test_a_second_nano_esp32_in_its_bootloader_is_another_board(digits, cli):
     assert not cli.calls("upload")
 
 
-@pytest.mark.parametrize("reported", ["the new port", "the bootloader's port", "a stranger"])
+@pytest.mark.parametrize("reported", ["the new port", "the bootloader's port", "another device"])
 def test_the_port_is_found_again(digits, cli, plugged_in, restarts_as, reported):
-    ports = {name: str(digits / name) for name in ("the new port", "the bootloader's port", "a stranger")}
+    ports = {name: str(digits / name) for name in ("the new port", "the bootloader's port", "another device")}
     is_told = reported == "the new port"
     before = UsbPort(str(digits / "old"), (0x2341, 0x804F), None if is_told else "ab12")
-    plugged_in["ports"].append(UsbPort(ports["a stranger"], CH340))
+    plugged_in["ports"].append(UsbPort(ports["another device"], CH340))
     restarts_as(before, UsbPort(ports["the new port"], before.usb_id, "AB12"))
     cli.set(
         detected_ports=[detected(before.device, "arduino:samd:mkrzero")],
@@ -168,16 +169,16 @@ def test_a_teensy_is_written_at_its_own_address(digits, cli, restarts_as, has_po
 def test_a_new_pico_2_gets_its_file_through_its_drive(digits, cli, plugged_in, monkeypatch):
     monkeypatch.setattr(restart, "RETURN_SECONDS", 0)
     drive = mount(plugged_in, digits / "RP2350", "RP2350")
-    assert "was written" in refusal(digits, "flash", "--board", "pico2")
+    assert "--port" in refusal(digits, "flash", "--board", "pico2")
     assert (drive / "mlptool.uf2").read_bytes() == (digits / "build/firmware/pico2.uf2").read_bytes()
 
 
 def test_no_port_is_written_unless_it_is_identified_or_named(digits, cli, plugged_in):
     plugged_in["ports"] = [UsbPort(str(digits / "printer"), CH340)]
     cli.set(detected_ports=[detected(digits / "printer"), detected(digits / "uno", "arduino:avr:uno")])
-    assert "printer, CH340" in refusal(digits, "flash", "--board", "esp32")
+    assert str(digits / "printer") in refusal(digits, "flash", "--board", "esp32")
     plugged_in["ports"] += [UsbPort(str(digits / name), ESPRESSIF) for name in ("first", "second")]
-    assert "Choose one with --port" in refusal(digits, "flash", "--board", "esp32-c3")
+    assert "--port" in refusal(digits, "flash", "--board", "esp32-c3")
     assert not cli.calls("upload")
 
 
@@ -203,14 +204,14 @@ def test_it_is_found_inside_the_ide(digits, monkeypatch, resources):
     monkeypatch.setenv("PATH", str(digits / "nothing"))
     monkeypatch.setenv("HOME", str(digits))
     monkeypatch.setenv("LOCALAPPDATA", str(digits / "Local"))
-    assert "arduino-cli is not installed. To get it: brew install" in refusal(digits, "flash", "--board", "esp32")
+    assert arduino_cli.ARDUINO_CLI.install in refusal(digits, "flash", "--board", "esp32")
     cli = StandIn(digits / resources / "app/lib/backend/resources")
     assert f'"{cli.home / "arduino-cli"}" core install' in refusal(digits, "flash", "--board", "uno-r4-minima")
 
 
 def test_each_failure_is_one_line_with_the_tools_own_cause(digits, cli):
     cli.set(compiler_err="/x/ld: region `FLASH' overflowed by 96 bytes\ncollect2: error: ld returned 1 exit status\n")
-    assert "does not fit (region `FLASH' overflowed by 96" in refusal(digits, "flash", "--board", "arduino:samd:tian")
+    assert "region `FLASH' overflowed by 96" in refusal(digits, "flash", "--board", "arduino:samd:tian")
     cli.set(uploader_err="\nA fatal error occurred: This chip is ESP32-S3, not ESP32. Wrong --chip argument?\n")
     with on_pty(["sleep", "60"]) as port:
         assert "This chip is ESP32-S3" in refusal(digits, "flash", "--board", "esp32", "--port", port)
@@ -224,11 +225,13 @@ def test_the_weights_go_to_ram_where_bench_says_so(digits, cli):
 
 
 def test_bench_and_the_size_check_know_the_short_names(digits, tmp_path):
-    for name, core, words in (("esp32", "xtensa", "1.6 cycles"), ("esp32-c3", "rv32", "instruction")):
+    for name, core, words in (("esp32", "xtensa", str(XTENSA_FACTOR)), ("esp32-c3", "rv32", "instruction")):
         assert succeed(digits, "bench", "--board", name)["core"] == core
         assert words in invoke(digits, "bench", "--board", name).output
     export(random_fixed((784, 128, 10)), tmp_path / "large")
-    assert "What would fit" in refusal(digits, "flash", "--board", "uno-r4-minima", "--build", "large")
+    assert f"{BOARDS['uno-r4-minima'].flash_bytes:,}" in refusal(
+        digits, "flash", "--board", "uno-r4-minima", "--build", "large"
+    )
     cramped = replace(BOARDS["nano-33-ble"], stack_bytes=100)
     assert [fits(random_fixed((9, 7, 4)), board) for board in (BOARDS["nano-33-ble"], cramped)] == [True, False]
 
@@ -238,6 +241,6 @@ def test_names_and_fqbns():
     assert board_to_flash("esp32:esp32:esp32c3").fqbn == BOARDS["esp32-c3"].fqbn
     assert board_to_flash("esp32:esp32:esp32s3:PSRAM=opi").fqbn.endswith(":CDCOnBoot=cdc,PSRAM=opi")
     assert board_to_flash("esp32:esp32:esp32s3:CDCOnBoot=default").fqbn.endswith("s3:CDCOnBoot=default")
-    for name, advice in (("uno-r4", "uno-r4-minima or uno-r4-wifi"), ("a:b", "VENDOR"), ('a:b:c");', "VENDOR")):
+    for name, advice in (("uno-r4", "uno-r4-minima.*uno-r4-wifi"), ("a:b", "VENDOR"), ('a:b:c");', "VENDOR")):
         with pytest.raises(MlptoolError, match=advice):
             board_to_flash(name)

@@ -9,7 +9,7 @@ import pytest
 from mlptool.board.devices import UsbPort
 from mlptool.link import connection, handshake
 from mlptool.link.connection import Link
-from support.board_jobs import invoke, refusal, succeed
+from support.board_jobs import invoke, model_hash, refusal, succeed
 from support.faulty_board import FaultyBoard
 
 USB_ID, SERIAL = (0x2E8A, 0x000A), "e6605838"
@@ -55,8 +55,8 @@ def wake(board):
 
 
 def test_it_is_followed_to_its_new_port_and_the_device_that_took_the_old_one_hears_nothing(board, plugged_in, run_test):
-    stranger, heard = FaultyBoard(board.image, board.port), bytearray()
-    stranger.to_board = lambda data: heard.extend(data) or b""
+    other_device, heard = FaultyBoard(board.image, board.port), bytearray()
+    other_device.to_board = lambda data: heard.extend(data) or b""
 
     def come_back():
         board.port = board.port.with_name("ttyACM1")
@@ -65,14 +65,14 @@ def test_it_is_followed_to_its_new_port_and_the_device_that_took_the_old_one_hea
 
     def swap():
         board.unplug()
-        stranger.plug_in()
-        plugged_in["ports"] = [UsbPort(str(stranger.port), USB_ID, "another")]
+        other_device.plug_in()
+        plugged_in["ports"] = [UsbPort(str(other_device.port), USB_ID, "another")]
         threading.Timer(0.3, come_back).start()
 
     try:
         figures, result = run_test(swap)
     finally:
-        stranger.unplug()
+        other_device.unplug()
     assert (result.exit_code, figures["samples"], figures["mismatches"], heard) == (0, 40, 0, b"")
 
 
@@ -82,15 +82,15 @@ def test_it_hangs_until_its_watchdog_restarts_it(board, run_test):
     assert figures["retries"] >= 1
 
 
-@pytest.mark.parametrize(("mishap", "message"), [(hang, "is silent"), (FaultyBoard.unplug, "was unplugged")])
-def test_one_that_stays_away_keeps_its_results_and_passes_when_it_is_back(digits, board, run_test, mishap, message):
+@pytest.mark.parametrize("mishap", [hang, FaultyBoard.unplug])
+def test_one_that_stays_away_keeps_its_results_and_passes_when_it_is_back(digits, board, run_test, mishap):
     figures, result = run_test(lambda: mishap(board))
     assert (result.exit_code, figures["complete"], figures["mismatches"]) == (1, False, 0)
     assert 10 < figures["samples"] < 40
-    assert message in result.stderr
+    assert str(board.port) in result.stderr
 
     board.unplug()
-    assert "There is no port" in refusal(digits, "test", "--port", board.port)
+    assert str(board.port) in refusal(digits, "test", "--port", board.port)
     wake(board)
     board.plug_in()
     assert succeed(digits, "test", "--port", board.port, "--limit", 20)["complete"]
@@ -107,7 +107,7 @@ def test_one_that_comes_back_with_another_model_is_not_scored(digits, board, run
 
     figures, result = run_test(exchange)
     assert (figures["complete"], figures["mismatches"]) == (False, 0)
-    assert "another model" in result.stderr
+    assert model_hash(digits) in result.stderr
 
 
 def test_one_that_drops_off_the_bus_when_its_port_is_opened(digits, board):

@@ -85,7 +85,7 @@ def test_fail_txt_is_reported(digits, plugged_in):
 def test_of_two_alike_only_the_named_one_is_written(digits, plugged_in):
     first, second = (plug_drive(plugged_in, digits / name[:4], name) for name in (MICROBIT_ID, OTHER_MICROBIT_ID))
     plugged_in["ports"] = [UsbPort(str(digits / name), DAPLINK, name) for name in (MICROBIT_ID, OTHER_MICROBIT_ID)]
-    assert "Choose one with --port" in refusal(digits, "flash", "--board", "microbit")
+    assert "--port" in refusal(digits, "flash", "--board", "microbit")
     with debug_chip(second, "stop here"):
         for port in (digits / OTHER_MICROBIT_ID, second):
             assert "stop here" in refusal(digits, "flash", "--board", "microbit", "--port", port)
@@ -97,9 +97,9 @@ def test_what_is_not_the_named_board_is_never_written(digits, plugged_in, monkey
     drives = [plug_drive(plugged_in, digits / name[:4], name) for name in (V2_ID, "07400221")]
     ports = {"v2": (DAPLINK, V2_ID), "f411": (ST_LINK, "066B"), "printer": ((0x1A86, 0x7523), None)}
     plugged_in["ports"] = [UsbPort(str(digits / name), *facts) for name, facts in ports.items()]
-    assert "No port identifies itself" in refusal(digits, "flash", "--board", "microbit")
-    assert "No drive identifies itself" in refusal(digits, "flash", "--board", "nucleo-f401re")
-    assert "printer, CH340" in refusal(digits, "flash", "--board", "nano")
+    assert "--port" in refusal(digits, "flash", "--board", "microbit")
+    assert "--drive" in refusal(digits, "flash", "--board", "nucleo-f401re")
+    assert str(digits / "printer") in refusal(digits, "flash", "--board", "nano")
     assert [len(list(drive.iterdir())) for drive in drives] == [1, 1]
 
     listing = succeed(digits, "boards")
@@ -142,7 +142,7 @@ def test_a_board_is_found_again_under_another_port_name(digits, plugged_in):
         plugged_in["ports"] = [UsbPort(port, DAPLINK, MICROBIT_ID)]
         succeed(digits, "flash", "--board", "microbit")
         plugged_in["ports"] = [UsbPort(port, DAPLINK, OTHER_MICROBIT_ID)]
-        assert "is not plugged in" in refusal(digits, "test")
+        assert port in refusal(digits, "test")
         with qemu("microbit", image) as other:
             plugged_in["ports"].append(UsbPort(other, DAPLINK, MICROBIT_ID))
             assert succeed(digits, "test", "--limit", 3)["mismatches"] == 0

@@ -1,4 +1,5 @@
 import errno
+import json
 import random
 import threading
 import time
@@ -12,10 +13,11 @@ from hypothesis import strategies as st
 from mlptool.link import connection as link
 from mlptool.link import handshake, protocol
 from mlptool.link.connection import Link
+from mlptool.link.wire import Wire
 from mlptool.workflows.flash import flash
 from mlptool_export.emit.folder import export
-from mlptool_trainer.errors import MlptoolError
-from support.board_jobs import invoke, random_fixed, random_inputs, refusal, succeed
+from mlptool_trainer.errors import STOPPED, MlptoolError
+from support.board_jobs import invoke, model_hash, random_fixed, random_inputs, refusal, succeed
 from support.faulty_board import FaultyBoard
 
 FIXED = random_fixed((40, 6, 4))
@@ -106,6 +108,19 @@ def test_the_firmware_may_print_lines_of_its_own(board):
     assert run_all(board).retries == 0
 
 
+def test_a_host_that_stalls_does_not_blame_the_board(board, monkeypatch):
+    board.to_host = lambda data: data.replace(b"ok ", b"battery low\r\nok ")
+    receive, stalls = Wire.receive, []
+
+    def stalling(wire):
+        receive(wire)
+        if stalls:
+            time.sleep(stalls.pop())
+
+    monkeypatch.setattr(Wire, "receive", stalling)
+    assert run_all(board, lambda count: count == 5 and stalls.append(0.8)).retries == 0
+
+
 def test_a_restart_in_mid_run_is_noticed(board):
     assert run_all(board, lambda count: count in (5, 30) and board.reset()).restarts == 2
 
@@ -139,12 +154,12 @@ def test_the_host_sends_ahead_exactly_as_far_as_the_buffer_allows(board):
 @pytest.mark.parametrize(
     ("direction", "fault", "advice"),
     [
-        ("to_host", lambda data: b"", "is silent"),
-        ("to_host", lambda data: bytes(byte | 0xE0 for byte in data), "baud rate"),
-        ("to_host", lambda data: b"temperature 21\r\n", "another program, which says 'temperature 21'"),
-        ("to_host", lambda data: b">>> \r\n", "runs MicroPython"),
-        ("to_board", lambda data: data.replace(b"h", b"g"), "RX pin"),
-        ("to_board", lambda data: data.replace(b"r", b"s"), "damaged"),
+        ("to_host", lambda data: b"", "mlptool flash"),
+        ("to_host", lambda data: bytes(byte | 0xE0 for byte in data), "--baud"),
+        ("to_host", lambda data: b"temperature 21\r\n", "temperature 21"),
+        ("to_host", lambda data: b">>> \r\n", "--target micropython"),
+        ("to_board", lambda data: data.replace(b"h", b"g"), "RX"),
+        ("to_board", lambda data: data.replace(b"r", b"s"), f" {link.MOST_TRIES} "),
     ],
 )
 def test_each_failure_has_its_own_advice(board, direction, fault, advice):
@@ -155,24 +170,25 @@ def test_each_failure_has_its_own_advice(board, direction, fault, advice):
 
 def test_a_board_that_restarts_on_every_sample_is_given_up(board):
     board.to_board = lambda data: board.reset() or b"" if b"run" in data else data
-    with pytest.raises(MlptoolError, match="keeps restarting"):
-        run_all(board)
+    with pytest.raises(MlptoolError, match=str(board.port)), Link(str(board.port), FIXED) as connection:
+        list(connection.run(INPUTS))
+    assert connection.restarts == link.MOST_RESTARTS + 1
 
 
 def test_a_board_that_hangs_on_every_sample_is_given_up(board):
     def hang(count):
         board.to_board = lambda data: data if b"hello" in data else b""
 
-    with pytest.raises(MlptoolError, match="answers hello but not a sample"):
+    with pytest.raises(MlptoolError, match=str(board.port)):
         run_all(board, hang)
 
 
 def test_ports_that_do_not_open(board, monkeypatch):
-    with pytest.raises(MlptoolError, match="There is no port"):
+    with pytest.raises(MlptoolError, match=f"{board.port}-2.*mlptool boards"):
         Link(f"{board.port}-2", FIXED)
-    with pytest.raises(MlptoolError, match="pyserial URL"):
+    with pytest.raises(MlptoolError, match="nonsense://"):
         Link("nonsense://", FIXED)
-    with Link(str(board.port), FIXED), pytest.raises(MlptoolError, match="is busy"):
+    with Link(str(board.port), FIXED), pytest.raises(MlptoolError, match=str(board.port)):
         Link(str(board.port), FIXED)
 
     def forbidden(_):
@@ -184,8 +200,8 @@ def test_ports_that_do_not_open(board, monkeypatch):
 
 
 @pytest.mark.usefixtures("impatient")
-@pytest.mark.parametrize(("ending", "message"), [("unplug", "was unplugged"), ("interrupt", "Ctrl-C")])
-def test_a_test_that_ends_early_prints_the_results_so_far(digits, monkeypatch, ending, message):
+@pytest.mark.parametrize("ending", ["unplug", "interrupt"])
+def test_a_test_that_ends_early_prints_the_results_so_far(digits, monkeypatch, ending):
     run = Link.run
 
     def end_early(self, inputs):
@@ -198,15 +214,15 @@ def test_a_test_that_ends_early_prints_the_results_so_far(digits, monkeypatch, e
 
     monkeypatch.setattr(Link, "run", end_early)
     with FaultyBoard(digits / succeed(digits, "flash")["image"], digits / "port") as board:
-        result = invoke(digits, "test", "--port", board.port)
-    assert result.exit_code == 1
-    assert "Results for the first 2" in result.stdout
-    assert "Accuracy" in result.stdout
-    assert message in result.stderr
+        result = invoke(digits, "test", "--port", board.port, "--json")
+    figures = json.loads(result.stdout)
+    assert (result.exit_code, figures["complete"]) == (1, False)
+    assert 20 <= figures["samples"] < 30 and figures["accuracy"] > 0.7
+    assert (str(board.port) if ending == "unplug" else STOPPED) in result.stderr
 
 
 def test_a_stale_model_is_noticed(digits, board):
-    assert "another model" in refusal(digits, "test", "--port", board.port)
+    assert model_hash(digits) in refusal(digits, "test", "--port", board.port)
 
 
 @given(st.data())

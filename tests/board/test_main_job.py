@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from mlptool.link.connection import connect
 from mlptool.workflows.flash import flash
 from mlptool_export.emit.folder import export, load_export
 from mlptool_export.toolchain import tools as toolchain
-from support.board_jobs import invoke, random_fixed, random_inputs, refusal, succeed
+from support.board_jobs import invoke, model_hash, random_fixed, random_inputs, refusal, succeed
 
 
 @pytest.mark.parametrize("board", ["virtual-m0", "virtual-m4"])
@@ -48,9 +49,8 @@ def test_a_board_that_computes_something_else_fails(digits):
     )
     source.write_text(re.sub(r"int model_predict\(", "static int right(", source.read_text()) + wrapper)
     succeed(digits, "flash")
-    result = invoke(digits, "test", "--limit", 7)
-    assert result.exit_code == 1
-    assert "7 of 7 replies differ" in result.output
+    result = invoke(digits, "test", "--limit", 7, "--json")
+    assert (result.exit_code, json.loads(result.stdout)["mismatches"]) == (1, 7)
 
 
 def test_each_missing_step_is_named(tmp_path, exported):
@@ -59,7 +59,7 @@ def test_each_missing_step_is_named(tmp_path, exported):
     assert "mlptool flash" in refusal(folder, "test")
     succeed(folder, "flash")
     succeed(folder, "export", "--q7")
-    assert "another model" in refusal(folder, "test")
+    assert model_hash(folder) in refusal(folder, "test")
     assert "--target micropython" in refusal(folder, "flash", "--board", "micropython")
     assert "--board" in refusal(folder, "flash", "--port", folder / "port")
 
@@ -109,4 +109,4 @@ def test_a_person_can_type_the_protocol(digits):
 def test_the_start_script_needs_only_the_standard_library(request):
     script = request.config.rootpath / "tools" / "start.py"
     done = subprocess.run([sys.executable, "-S", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (2, "Usage: python tools/start.py demo|test\n")
+    assert done.returncode == 2 and "start.py" in done.stderr

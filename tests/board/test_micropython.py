@@ -18,7 +18,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.stages.spectrum import SpectrumStage
 from mlptool_trainer.features.stages.statistics import StatisticsStage
 from mlptool_trainer.model.activations import ACTIVATIONS
-from support.board_jobs import random_fixed, random_inputs, refusal, succeed
+from support.board_jobs import model_hash, random_fixed, random_inputs, refusal, succeed
 from support.emulators import micropython_board
 from support.feature_models import feature_model
 from support.micropython_runs import microbit, on_unix
@@ -76,7 +76,7 @@ def test_any_sequence_is_a_sample(tmp_path, kind):
     export(fixed, tmp_path, target="micropython")
     inputs = random_inputs(fixed, 3)
     assert on_unix(tmp_path, scoring(fixed, inputs, kind=kind)) == ["viper", *expected(fixed, inputs)]
-    with pytest.raises(AssertionError, match="takes 20 inputs, not 19"):
+    with pytest.raises(AssertionError, match=r"\b20\b.*\b19\b"):
         on_unix(tmp_path, f"import model; from array import array; row = [0] * 19; model.predict({kind})")
 
 
@@ -170,7 +170,7 @@ def test_damaged_weights_and_too_little_memory_are_refused(tmp_path):
     flipped = good[:999] + bytes([good[999] ^ 4]) + good[1000:]
     for bad in (good[:-1], good[:100], b"", good + b"\0", flipped, (tmp_path / "other" / "model.bin").read_bytes()):
         (tmp_path / "model.bin").write_bytes(bad)
-        with pytest.raises(AssertionError, match="damaged or belongs to another model"):
+        with pytest.raises(AssertionError, match=r"model\.bin"):
             on_unix(tmp_path, "import model")
 
 
@@ -266,7 +266,7 @@ def test_the_whole_job_leaves_the_users_files_and_the_prompt(exported, plugged_i
     with micropython_board(drive) as port:
         plugged_in["ports"] = [UsbPort(port, (0x2E8A, 0x0005))]
         assert "mlptool flash" in refusal(folder, "test", "--port", port)
-        assert "its own model.py" in refusal(folder, "flash", "--board", "micropython")
+        assert "model.py" in refusal(folder, "flash", "--board", "micropython")
         assert [path.read_text() for path in drive.iterdir()] == ["# mine"] * 2
 
         succeed(folder, "flash", "--board", "micropython", "--overwrite")
@@ -275,7 +275,7 @@ def test_the_whole_job_leaves_the_users_files_and_the_prompt(exported, plugged_i
         assert result["board"] == "micropython-viper"
 
         succeed(folder, "export", "--q7", "--target", "micropython")
-        assert "another model" in refusal(folder, "test")
+        assert model_hash(folder) in refusal(folder, "test")
         succeed(folder, "flash", "--board", "micropython")
         assert succeed(folder, "test", "--limit", 20)["mismatches"] == 0
 
@@ -293,7 +293,7 @@ def test_the_whole_job_leaves_the_users_files_and_the_prompt(exported, plugged_i
         assert int(answer, 16) == load_export(folder / "build").fixed.fingerprint
 
         (drive / "mlp_plain.py").write_text("# edited on the board")
-        assert "its own mlp_plain.py" in refusal(folder, "flash", "--board", "micropython")
+        assert "mlp_plain.py" in refusal(folder, "flash", "--board", "micropython")
     assert (drive / "main.py").read_text() == "# mine"
 
 

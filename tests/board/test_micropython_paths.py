@@ -59,8 +59,8 @@ def test_flash_copies_the_boards_own_image_and_says_which_path_runs(tmp_path, mo
             listener = Listener()
             mlptool.flash(tmp_path / "build", "micropython", port, reporter=listener)
             assert [path.name for path in (tmp_path / "drive").glob("model.m*")] == images
-            assert "runs on the viper path" in listener.said  # as the Unix port does with any files
-            assert ("could run faster code, from model.m3" in listener.said) == (not images)
+            assert "viper" in listener.said  # as the Unix port does with any files
+            assert ("--core" in listener.said) == (not images)
 
 
 @pytest.mark.parametrize("error", ["MemoryError", "NotImplementedError", "RuntimeError"])

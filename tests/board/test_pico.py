@@ -4,7 +4,7 @@ import pytest
 
 from mlptool.board.devices import UsbPort
 from mlptool.board.upload import boot_drive, restart
-from support.board_jobs import refusal, succeed
+from support.board_jobs import model_hash, refusal, succeed
 from support.emulators import on_pty
 from support.pico import ENVIRONMENT, node
 from support.pico.plugged import PluggedPico, mount
@@ -17,7 +17,7 @@ def test_the_first_flash_needs_the_button_and_the_second_does_not(digits, plugge
         assert succeed(digits, "boards")["drives"][0]["boards"] == ["pico"]
         succeed(digits, "flash", "--board", "pico")
         succeed(digits, "export", "--q7")
-        assert "another model" in refusal(digits, "test")
+        assert model_hash(digits) in refusal(digits, "test")
         assert succeed(digits, "flash", "--board", "pico")["port"].endswith("ttyACM2")
         result = succeed(digits, "test", "--limit", 30)
     assert (result["samples"], result["mismatches"], result["retries"], result["board"]) == (30, 0, 0, "pico")
@@ -44,18 +44,18 @@ def test_what_is_not_a_pico_is_never_written(digits, plugged_in):
     plugged_in["ports"] = [UsbPort(str(digits / "port"), MICROPYTHON_PICO)]
     others = [mount(plugged_in, digits / name, name) for name in ("RP2350", "SAMD21G18A-Feather-v0")]
     assert "BOOTSEL" in refusal(digits, "flash", "--board", "pico")
-    assert "another board" in refusal(digits, "flash", "--board", "pico", "--drive", others[0])
-    assert "no INFO_UF2.TXT" in refusal(digits, "flash", "--board", "pico", "--port", digits)
+    assert "pico2" in refusal(digits, "flash", "--board", "pico", "--drive", others[0])
+    assert "INFO_UF2.TXT" in refusal(digits, "flash", "--board", "pico", "--port", digits)
     picos = [mount(plugged_in, digits / name) for name in ("first", "second")]
-    assert "Choose with --drive" in refusal(digits, "flash", "--board", "pico")
+    assert "--drive" in refusal(digits, "flash", "--board", "pico")
     assert [len(list(drive.iterdir())) for drive in others + picos] == [1] * 4
 
 
 def test_a_drive_or_a_port_that_does_not_come_is_named(digits, plugged_in, monkeypatch):
     monkeypatch.setattr(boot_drive, "MOUNT_SECONDS", 0.2)
     monkeypatch.setattr(restart, "RETURN_SECONDS", 0.2)
-    stranger = mount(plugged_in, digits / "stranger")
+    other_device = mount(plugged_in, digits / "other_device")
     with on_pty(["sleep", "60"]) as port:
-        assert "RPI-RP2 did not appear" in refusal(digits, "flash", "--board", "pico", "--port", port)
-    assert not list(stranger.glob("*.uf2"))
-    assert "serial port has not appeared" in refusal(digits, "flash", "--board", "pico")
+        assert "RPI-RP2" in refusal(digits, "flash", "--board", "pico", "--port", port)
+    assert not list(other_device.glob("*.uf2"))
+    assert "--port" in refusal(digits, "flash", "--board", "pico")

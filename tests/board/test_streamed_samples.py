@@ -74,7 +74,7 @@ def test_a_restart_in_mid_sample_begins_the_sample_again_but_not_for_ever(image,
         board.to_board = restarting(2)
         assert run_all(board.port).restarts == 2
         board.to_board = restarting(100)
-        with pytest.raises(mlptool.MlptoolError, match="keeps restarting"):
+        with pytest.raises(mlptool.MlptoolError, match=str(board.port)):
             run_all(board.port)
 
 

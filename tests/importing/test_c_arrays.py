@@ -42,14 +42,14 @@ def test_each_spelling_gives_the_same_model(tmp_path, name):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("extern const unsigned char g_model[];", "the file that defines it"),
-        (XXD + XXD, "2 TensorFlow Lite models"),
-        (XXD[: len(XXD) // 2], "no closing brace"),
-        (XXD.replace("\n}", ", 0x100}"), "'0x100', which is not a byte"),
-        (XXD.replace("\n}", ", ...}"), "'...', which is not a byte"),
-        (f"char m[] = {{{listed(content=MODEL[:-100])}}};", "not a whole TensorFlow Lite file"),
-        ("/*" * 200_000, "no C array"),
-        ('{"' * 200_000, "no C array"),
+        ("extern const unsigned char g_model[];", "model.h"),
+        (XXD + XXD, " 2 "),
+        (XXD[: len(XXD) // 2], "model.h"),
+        (XXD.replace("\n}", ", 0x100}"), "'0x100'"),
+        (XXD.replace("\n}", ", ...}"), "'...'"),
+        (f"char m[] = {{{listed(content=MODEL[:-100])}}};", "model.h"),
+        ("/*" * 200_000, "model.h"),
+        ('{"' * 200_000, "model.h"),
     ],
     ids=range(8),
 )

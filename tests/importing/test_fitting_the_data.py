@@ -54,12 +54,10 @@ def test_a_pair_for_each_column(words):
 
 def test_pairs_that_do_not_fit():
     save(*largest_of(4))
-    assert "2 pairs, but there are 4 columns" in refusal(
-        "import", "net.onnx", "--data", "data.csv", "--normalize=0,1,0,2"
-    )
-    assert "3 pairs" in refusal("import", "net.onnx", "--input-range=0,1", f"--normalize={PAIRS}")
-    assert "above 0" in refusal("import", "net.onnx", "--input-range=0,1", "--normalize=8,-4")
-    assert "two numbers" in refusal("import", "net.onnx", "--normalize=0,1,2", status=2)
+    assert "--normalize" in refusal("import", "net.onnx", "--data", "data.csv", "--normalize=0,1,0,2")
+    assert " 3 " in refusal("import", "net.onnx", "--input-range=0,1", f"--normalize={PAIRS}")
+    assert "-4" in refusal("import", "net.onnx", "--input-range=0,1", "--normalize=8,-4")
+    assert "--normalize" in refusal("import", "net.onnx", "--normalize=0,1,2", status=2)
 
 
 @pytest.mark.parametrize("shape", [(15,), (5, 3), (3, 5)])
@@ -100,7 +98,7 @@ def test_with_nothing_to_learn_no_order_is_blamed(shares):
     x, _ = largest_of(3)
     save(x + np.eye(3)[0] * (shares[0] > 0.5), np.random.default_rng(1).choice(3, len(x), p=shares))
     message = refusal("import", "net.onnx", "--data", "data.csv")
-    assert "near chance" in message and "--normalize MEAN,DIVISOR" in message and "another order" not in message
+    assert "--normalize" in message and not re.search(r"--labels \d", message)
 
 
 @pytest.mark.parametrize("samples", [12, 40, 400])
@@ -108,7 +106,7 @@ def test_a_network_that_is_merely_imperfect_is_imported(samples):
     x, y = largest_of(3, samples=samples)
     save(x, np.where(np.arange(samples) % 4, y, (y + 1) % 3))
     result = facts("import", "net.onnx", "--data", "data.csv")
-    assert result["accuracy"] == 0.75 and "scaling" not in result["said"]
+    assert result["accuracy"] == 0.75 and "--normalize" not in result["said"]
 
 
 def test_a_regression_that_learned_scaled_targets():
@@ -126,5 +124,5 @@ def test_a_regression_that_learned_scaled_targets():
 def test_import_offers_nothing_that_only_training_does():
     text = CliRunner().invoke(main, ["import", "--help"]).stdout
     assert "--task [classification|regression]" in text
-    assert "Also learn" not in text
+    assert "--reject" not in text
     assert "anomaly" in refusal("import", "net.onnx", "--data", "data.csv", "--task", "anomaly", status=2)

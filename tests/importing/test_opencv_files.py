@@ -81,7 +81,7 @@ def test_without_a_scaler_the_range_must_be_given(tmp_path):
         import_model(path)
     assert import_model(path, input_range=(-20, 200)).input_high.tolist() == [200] * 4
     assert np.array_equal(import_model(path, X).input_low, X.min(axis=0))
-    with pytest.raises(MlptoolError, match="outside the input range"):
+    with pytest.raises(MlptoolError, match="range"):
         import_model(path, X, input_range=(0, 1))
 
 

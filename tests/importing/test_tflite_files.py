@@ -98,7 +98,7 @@ def test_a_convolution_is_named(tmp_path):
 def test_a_cut_file_is_refused(tmp_path, name):
     content = foreign_files()[name]
     for length in (*range(0, len(content), 41), *range(len(content) - 16, len(content))):
-        assert "is not a whole" in refused(tmp_path / "net.tflite", content[:length])
+        assert "net.tflite" in refused(tmp_path / "net.tflite", content[:length])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import numpy as np
 from click.testing import CliRunner
 
 from mlptool.cli.main import main
+from mlptool_export.emit.folder import load_export
 from mlptool_export.quantize.quantizer import quantize
 from mlptool_trainer.model.task import Classification
 from support.random_models import random_model
@@ -72,3 +73,8 @@ def random_inputs(fixed, count, seed=0):
     worst = [np.where(high, limits.max, limits.min) for high in (rising, ~rising, rising | True, rising & False)]
     raw = random.uniform(model.input_low, model.input_high, (count, model.sizes[0]))
     return np.vstack([*worst, fixed.encode(raw) * (random.random(raw.shape) < 0.5)]).astype(fixed.input_dtype)
+
+
+def model_hash(folder):
+    """Of the export in the folder's build/, as a refusal of a board with another model names it."""
+    return f"{load_export(folder / 'build').fixed.fingerprint:08X}"

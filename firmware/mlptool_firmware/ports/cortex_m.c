@@ -13,7 +13,7 @@ void reset(void) {
     main();
 }
 
-/* The host notices a restart, and says so; a hang would look like a pulled cable. */
+/* A fault resets the chip: the host reports a restart, while a hang would look like a pulled cable. */
 static void fault(void) {
     AIRCR = AIRCR_RESET;
     for (;;) {

@@ -15,7 +15,7 @@
 #define FRAME_MICROSECONDS 1000
 #define LATE_MICROSECONDS 800
 
-/* A full packet would leave the host waiting for more, so none is ever sent. */
+/* Only short packets are sent: a full one would need a zero-length packet to end the transfer. */
 #define MOST_SENT (PACKET_BYTES - 1)
 
 #define ROM_POINTER(address) ((uintptr_t)(*(volatile uint16_t *)(address)))
@@ -25,7 +25,7 @@
 
 extern uint32_t mlp_model_image[], mlp_model_start[], mlp_model_end[];
 
-static volatile uint8_t outgoing[256], outgoing_head, outgoing_tail; /* the places wrap by themselves */
+static volatile uint8_t outgoing[256], outgoing_head, outgoing_tail; /* the indices wrap by overflow */
 static uint8_t offered_count;
 static uint32_t frame_start;
 
@@ -62,7 +62,7 @@ void uart_interrupt(void) {
     USB_INTF = 0;
     const uint32_t events = USB_INTS;
     if (events & EVENT_FRAME) {
-        (void)USB_SOF_RD; /* reading it ends the event */
+        (void)USB_SOF_RD; /* reading it clears the event */
         frame_start = TIMER_MICROSECONDS;
     }
     take_done_packets();
@@ -72,7 +72,7 @@ void uart_interrupt(void) {
 
 static void call_interrupt(void) { USB_INTF = EVENT_PACKET; }
 
-static void sleep(void) { __asm__ volatile("wfe" ::: "memory"); } /* not at all, if an interrupt came since the last */
+static void sleep(void) { __asm__ volatile("wfe" ::: "memory"); } /* returns at once if an interrupt came since the last call */
 
 int mlp_port_read(void) {
     const int byte = ring_take();

@@ -37,7 +37,7 @@ static void set_ssi(uint32_t divisor, uint32_t frames, uint32_t reads) {
 
 static void finish_transfer(void) { became(&SSI(SR), SSI_ALL_SENT | SSI_BUSY, SSI_ALL_SENT); }
 
-/* The chip is let go when the queue of 16 bytes runs empty. At this slow clock, filling it is much faster. */
+/* Chip select is released when the queue of 16 bytes runs empty. At this slow clock, filling it is much faster. */
 static void ask_flash(uint8_t command, int pause, uint8_t *answer, int count) {
     set_ssi(COMMAND_DIVISOR, SSI_BYTES_BOTH_WAYS, SSI_PLAIN_READS);
     for (int k = -1; k < pause + count; k++) SSI(DR0) = k < 0 ? command : 0;
@@ -49,7 +49,7 @@ static void ask_flash(uint8_t command, int pause, uint8_t *answer, int count) {
     set_ssi(SSI_PLAIN_DIVISOR, SSI_WORD_READS, SSI_PLAIN_READS);
 }
 
-/* The RP2040 has no number of its own. */
+/* The flash chip's unique id serves as the USB serial number, since the RP2040 has none. */
 static void read_unique_id(uint8_t *id) { ask_flash(READ_UNIQUE_ID, UNIQUE_ID_PAUSE, id, UNIQUE_ID_BYTES); }
 
 /* Four wires at 62.5 MHz. A Pico's chip is set up for them. One that is not keeps the plain reads. */

@@ -81,7 +81,7 @@ static int packet_is_done(enum endpoint endpoint) {
     return 1;
 }
 
-/* Takes back what was offered, and ends a halt. */
+/* Withdraws a pending buffer, and clears a halt. */
 static void restart_endpoint(enum endpoint endpoint, uint8_t with_data1) {
     BUFFER_CONTROL(endpoint) = 0;
     USB_BUFF_STATUS = 1u << endpoint;

@@ -177,7 +177,7 @@ static void begin_request(void) {
     if (!take_request()) refuse_request();
 }
 
-/* The address and the touch take effect only after the status stage, which the host could not finish otherwise. */
+/* A new address or a 1200-baud reset waits for the status stage, which the host could not finish otherwise. */
 static void after_control_packet_sent(void) {
     const uint32_t baud = line_coding[0] | line_coding[1] << 8 | line_coding[2] << 16 | (uint32_t)line_coding[3] << 24;
     if (control.has_more) send_answer_packet();

@@ -1,16 +1,20 @@
-"""Building an export into test firmware, and keeping the result in the export's folder."""
+"""Building an export into test firmware, and finding the builder and the uploader that a chip family names."""
 
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 from mlptool.board.arduino_cli import require_core
-from mlptool.board.families import builder_for
+from mlptool.board.build import Builder
 from mlptool.board.flash_record import image_path
 from mlptool.board.names import file_stem
+from mlptool.board.upload import Uploader
 from mlptool_export.emit.folder import Export
 from mlptool_export.emit.ledger import FIRMWARE, locked_ledger
 from mlptool_export.emit.serial_test import serial_test_files
-from mlptool_firmware.boards import Board
+from mlptool_export.toolchain.tools import Tool, compiler
+from mlptool_firmware.boards import MICROPYTHON, Board
 
 
 def build_firmware(export: Export, board: Board, say: Callable[[str], None]) -> Path:
@@ -31,3 +35,18 @@ def build_firmware(export: Export, board: Board, say: Callable[[str], None]) -> 
     image = image_path(export.folder, board.name).with_suffix(next(iter(images)))
     say(f"Built {image}: {len(images['.bin']):,} bytes of flash." if ".bin" in images else f"Built {image}.")
     return image
+
+
+def builder_for(board: Board) -> Builder:
+    return cast(Builder, import_module(f"mlptool.board.build.{board.chip.family.builder}"))
+
+
+def uploader_for(board: Board | None) -> Uploader:
+    """None is a board that runs MicroPython."""
+    return cast(Uploader, import_module(f"mlptool.board.upload.{board.chip.family.uploader if board else MICROPYTHON}"))
+
+
+def tools_for(board: Board | None) -> list[Tool]:
+    """All that `flash` needs for that board."""
+    building = [compiler(board.chip.core)] if board and not board.fqbn else []
+    return [*building, *uploader_for(board).TOOLS]

@@ -12,19 +12,21 @@ from mlptool_trainer.errors import MlptoolError
 Outcome = TypeVar("Outcome")
 
 
-class Classroom:
+class LessonSync:
+    """On-device learning: keeps a board's lessons the same as the host's, and replays them after a restart."""
+
     def __init__(self, fixed: FixedModel) -> None:
-        self.lessons = Lessons(fixed)  # the host's
-        self.microseconds: list[int] = []  # that each took on the board, for those that it has had
+        self.lessons = Lessons(fixed)  # the host's copy
+        self.microseconds: list[int] = []  # the time of each lesson that the board has learned
         self._given: list[tuple[Array, int]] = []
-        self._link: Link | None = None  # to that board
+        self._link: Link | None = None  # on which those lessons were sent
 
     def add(self, inputs: Array, label: object) -> None:
         """One encoded sample. The board learns it before its next job."""
         self.lessons.learn(inputs, label)
         self._given.append((inputs, self.lessons.labels.index(str(label))))
 
-    def taught(self, link: Link, job: Callable[[], Outcome], update: Callable[[float], None] | None = None) -> Outcome:
+    def run(self, link: Link, job: Callable[[], Outcome], update: Callable[[float], None] | None = None) -> Outcome:
         """What `job` gives on a board that has had each lesson just once.
 
         A restart makes a board forget, and may go unnoticed. It is then taught again, and the job is done again."""

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from mlptool.link.connection import Link, Reply
-from mlptool.link.teaching import Classroom
+from mlptool.link.teaching import LessonSync
 from mlptool.link.wire import PortLost
 from mlptool_export.program.fixed_model import FixedModel, differences
 from mlptool_trainer.arrays import Array
@@ -46,14 +46,14 @@ class PadBoard:
         self.lessons: tuple[Lesson, ...] = ()  # the board gets them before its next job
         self._fixed, self._connect = fixed, connect
         self._link: Link | None = None
-        self._classroom = Classroom(fixed) if fixed.learning else None
-        self._in_classroom: tuple[Lesson, ...] = ()
+        self._sync = LessonSync(fixed) if fixed.learning else None
+        self._synced: tuple[Lesson, ...] = ()
         self._lock = threading.Lock()
         self._busy_since: float | None = None
 
     @property
     def teachable(self) -> list[str]:
-        return self._classroom.lessons.labels if self._classroom else []
+        return self._sync.lessons.labels if self._sync else []
 
     def close(self) -> None:
         link, self._link = self._link, None
@@ -79,7 +79,7 @@ class PadBoard:
 
         def job(link: Link) -> BoardAnswer:
             (reply,) = link.run(inputs[None])
-            expected = (self._classroom.lessons if self._classroom else self._fixed).run(inputs[None])
+            expected = (self._sync.lessons if self._sync else self._fixed).run(inputs[None])
             differs = differences(expected, reply.scores[None], np.array([reply.best])).any()
             return BoardAnswer(reply, link.emulated, bool(differs))
 
@@ -95,8 +95,8 @@ class PadBoard:
             self._busy_since = time.monotonic()
             try:
                 link = self._link = self._link or self._connect()
-                classroom = self._updated_classroom()
-                outcome = classroom.taught(link, lambda: job(link)) if classroom else job(link)
+                sync = self._updated_sync()
+                outcome = sync.run(link, lambda: job(link)) if sync else job(link)
             except (MlptoolError, OSError) as error:
                 self.close()
                 is_unplugged = isinstance(error, PortLost | OSError)
@@ -108,19 +108,19 @@ class PadBoard:
             self.description = f"{link.board_name} {'(emulated)' if link.emulated else f'on {link.port}'}"
             return outcome
 
-    def _updated_classroom(self) -> Classroom | None:
-        if self._classroom:
+    def _updated_sync(self) -> LessonSync | None:
+        if self._sync:
             lessons = self.lessons
-            if lessons[: len(self._in_classroom)] != self._in_classroom:  # a lesson cannot be unlearned by itself
-                self._classroom, self._in_classroom = Classroom(self._fixed), ()
-            for lesson in lessons[len(self._in_classroom) :]:
-                self._drill(self._classroom, lesson)
-            self._in_classroom = lessons
-        return self._classroom
+            if lessons[: len(self._synced)] != self._synced:  # a lesson cannot be unlearned by itself
+                self._sync, self._synced = LessonSync(self._fixed), ()
+            for lesson in lessons[len(self._synced) :]:
+                self._drill(self._sync, lesson)
+            self._synced = lessons
+        return self._sync
 
-    def _drill(self, classroom: Classroom, lesson: Lesson) -> None:
+    def _drill(self, sync: LessonSync, lesson: Lesson) -> None:
         """Until the answer is right, since the board's rule goes only part of the way each time."""
         for _ in range(MOST_REPEATS):
-            classroom.add(lesson.inputs, lesson.label)
-            if self._fixed.model.output_names[classroom.lessons.run(lesson.inputs).argmax()] == lesson.label:
+            sync.add(lesson.inputs, lesson.label)
+            if self._fixed.model.output_names[sync.lessons.run(lesson.inputs).argmax()] == lesson.label:
                 return

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlptool.board import devices
-from mlptool.board.families import tools_for
+from mlptool.board.firmware import tools_for
 from mlptool.workflows.shared.results import Result
 from mlptool_firmware.boards import BOARDS, MICROPYTHON
 

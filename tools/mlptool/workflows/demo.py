@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mlptool.board.families import tools_for
+from mlptool.board.firmware import tools_for
 from mlptool.workflows.export import export_file
 from mlptool.workflows.flash import flash
 from mlptool.workflows.shared.results import SILENT, Reporter, Result

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool.board.capacity import check_fit, runs_from_ram, weights_go_in_ram
-from mlptool.board.families import tools_for, uploader_for
-from mlptool.board.firmware import build_firmware
+from mlptool.board.firmware import build_firmware, tools_for, uploader_for
 from mlptool.board.flash_record import remember
 from mlptool.board.names import board_to_flash
 from mlptool.board.upload import Upload

@@ -18,10 +18,10 @@ from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.reading import read_samples, read_training_data
 from mlptool_trainer.errors import MlptoolError, UsageError
 from mlptool_trainer.files import written_together
+from mlptool_trainer.importing.data_check import check_against_data
 from mlptool_trainer.importing.draft import Draft
 from mlptool_trainer.importing.files import read_draft
 from mlptool_trainer.importing.finishing import Normalize, bare_model
-from mlptool_trainer.importing.misfits import misfit
 from mlptool_trainer.importing.ranges import InputRange, with_ranges
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import Model
@@ -85,8 +85,8 @@ def import_file(
     if dataset is not None:
         scored = replace(_in_the_models_terms(test or dataset, bare.model), notes=() if test else (MAYBE_SEEN,))
         unscaled = bare_model(draft, task, names, None, normalize_outputs).model
-        if not accept_score and (trouble := misfit(bare.model, unscaled, scored)):
-            if trouble.is_grave:
+        if not accept_score and (trouble := check_against_data(bare.model, unscaled, scored)):
+            if trouble.is_error:
                 raise MlptoolError(f"{trouble.message} (--accept-score imports it as it is)")
             bare = replace(bare, notes=(*bare.notes, f"Check the scaling, since {trouble.message}"))
     imported = with_ranges(bare, draft, x, input_range, whole_inputs)

@@ -99,7 +99,7 @@ def test(
         confusion=counts.tolist(),
         mean_microseconds=float(replies.microseconds.mean()),
         max_microseconds=int(replies.microseconds.max()),
-        lessons=len(times := lessons.classroom.microseconds if lessons else []),
+        lessons=len(times := lessons.sync.microseconds if lessons else []),
         lesson_microseconds=float(np.mean(times)) if times else None,
         board=link.board_name,
         emulated=link.emulated,

@@ -9,7 +9,7 @@ from mlptool_trainer.wording import quoted
 
 TFLITE_MARK = b"TFL3"  # follows the first four bytes
 EON_MARK = "used_operators_e"  # an enum in the C++ that Edge Impulse's EON compiler writes
-# Comments, strings, and lines for the preprocessor. Each may be left open, so that no search has to start again.
+# Comments, strings, and lines for the preprocessor. Each may be unterminated, which avoids backtracking.
 _NOT_CODE = re.compile(r'/\*.*?(?:\*/|\Z)|//[^\n]*|"[^"\n]*"?|#[^\n]*', re.DOTALL)
 _LIST = re.compile(r"\{([^{}]*)(\}?)")
 _ITEM = re.compile(r"[^,\s]+")

@@ -15,21 +15,21 @@ from mlptool_trainer.importing.elementwise import ELEMENTWISE, clip_ends
 from mlptool_trainer.importing.formulas import formula_at
 from mlptool_trainer.importing.graph import LIMIT, Graph, Node, brief, unsupported
 from mlptool_trainer.importing.linear_models import add_linear_model, class_labels, linear_weights
-from mlptool_trainer.importing.stored_values import Storage, in_real_units
+from mlptool_trainer.importing.quantized_tensors import Quantization, in_real_units
 from mlptool_trainer.model.activations import Activation
 
 PASSING = {"Dropout", "Cast", LIMIT, *ARRANGING}
 ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Neg"}
 LINEAR_MODELS = {"LinearClassifier", "LinearRegressor"}
 DECIDING = {"Softmax", "LogSoftmax", "ArgMax"}
-LABELLING = {"ArgMax", "ArrayFeatureExtractor", "ZipMap", "Normalizer", "Log", *PASSING}  # what may follow a decision
-NO_END = 1e30  # an end of a clip beyond this stands for none
+LABELLING = {"ArgMax", "ArrayFeatureExtractor", "ZipMap", "Normalizer", "Log", *PASSING}  # after softmax or argmax
+NO_END = 1e30  # a clip bound beyond this counts as unbounded
 NOTHING = np.dtype([])  # an array of these has a shape, and takes no memory
 
 
 def follow(graph: Graph) -> Draft:
     constants, nodes = Constants(graph.constants), []
-    codes: dict[str, Storage] = {}
+    codes: dict[str, Quantization] = {}
     for node in graph.nodes:
         with _naming(node):
             if not constants.fold(node):
@@ -58,12 +58,12 @@ class _Walk:
                 raise MlptoolError("the graph does not say how many features it takes")
             shape = (takes,) if len(shape) == 1 else (1, takes)
         shape = (max(shape[0], 1), *shape[1:])
-        sample = shape if math.prod(shape) == takes else shape[1:]  # the first kind has no batch
+        sample = shape if math.prod(shape) == takes else shape[1:]  # without the batch axis, if there is one
         self.draft = Draft(math.prod(sample))
         sides = [side for side in sample if side > 1]
         self.draft.image_shape = (sides[0], sides[1]) if len(sides) == 2 else None
         self.shapes = {graph.source: shape}  # of the tensors on the chain
-        self.head = {graph.source}  # those that hold the values at its end
+        self.head = {graph.source}  # the tensors that hold the output of the chain so far
         self.decided: set[str] = set()
 
     def finish(self) -> Draft:
@@ -89,7 +89,7 @@ class _Walk:
         return None
 
     def _activation_at(self, index: int) -> int:
-        """How many operators from here on made an activation."""
+        """Adds the activation that starts at this node, if any, and returns the number of nodes that it takes."""
         nodes = self.graph.nodes
         flowing = self.head.intersection(nodes[index].inputs)
         if self.decided or not flowing or nodes[index].kind in PASSING:
@@ -243,7 +243,7 @@ class _Walk:
             self.draft.affine(sign, edge)
 
     def _per_value(self, constant: Array, shape: tuple[int, ...]) -> Array:
-        """What each of a sample's values meets, when the constant is broadcast."""
+        """The constant broadcast to one number for each of a sample's values."""
         both, width = np.broadcast_shapes(shape, constant.shape), self.draft.width
         differs_by_sample = math.prod(shape) > width and constant.ndim == len(both) and len(constant) > 1
         if math.prod(both) != math.prod(shape) or differs_by_sample:

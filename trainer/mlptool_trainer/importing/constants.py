@@ -48,7 +48,7 @@ def _along(options: Options, values: Array, part: Array | None) -> Array:
 
 
 def integer_range(options: Options, zero: Array | None) -> tuple[int, int]:
-    """Of what a QuantizeLinear gives."""
+    """The range of a QuantizeLinear's output type."""
     limits = np.iinfo(options.get("output_dtype", np.uint8) if zero is None else zero.dtype)
     return limits.min, limits.max
 
@@ -62,7 +62,7 @@ def _dequantize(options: Options, codes: Array, scale: Array, zero: Array | None
     return (codes.astype(np.float64) - _along(options, codes, zero)) * _along(options, codes, scale)
 
 
-# These only arrange the numbers of their first input.
+# Layout operators: they move the numbers of their first input, and change none.
 ARRANGING: dict[str, Callable[..., Any]] = {
     "Identity": lambda options, values: values,
     "Reshape": _reshape,
@@ -98,7 +98,7 @@ class Constants(dict[str, Array]):
         return [self.get(name) for name in node.inputs]
 
     def fold(self, node: Node) -> bool:
-        """Computes the node's result if it can, and says so."""
+        """Constant folding. Returns whether the node could be computed."""
         if any(name and name not in self for name in node.inputs):
             return False
         inputs, result = self.of(node), node.outputs[0]

@@ -26,16 +26,16 @@ class Draft:
         # Scaling that is yet to be folded into a layer. What is left at the end belongs to the outputs.
         self.scale: Array = np.ones(inputs)
         self.offset: Array = np.zeros(inputs)
-        self.task: str | None = None  # only if the source says
-        self.likely_task: str | None = None  # if it only hints
+        self.task: str | None = None  # if the file states it
+        self.likely_task: str | None = None  # if the file only suggests it, as by its loss
         self.labels: Array | None = None
-        self.softmax: bool | None = None  # whether its outputs are meant for one; None if it does not say
+        self.softmax: bool | None = None  # whether the outputs go into a softmax; None if unknown
         # A quantized file stores values as integers, and cuts off what lies beyond them.
         self.stored_inputs: tuple[Array, Array] | None = None
         self.stored_values: tuple[float, float] | None = None  # the last layer's; yet to become its clamp
         self.scaler_range: tuple[Array, Array] | None = None
         self.scaler_note = ""
-        self.image_shape: tuple[int, int] | None = None  # of a sample with two sides, which may also be a window
+        self.image_shape: tuple[int, int] | None = None  # of a 2-D input, a picture or a window
         self.columns: tuple[str, ...] | None = None
 
     def affine(self, scale: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> None:
@@ -114,7 +114,7 @@ class Draft:
             self.scaler_range, self.scaler_note = ends, note
 
     def two_classes(self) -> None:
-        """Turns one output that speaks for the second class into an output for each class."""
+        """Turns a binary classifier's single output into one output for each class."""
         last = self.layers[-1]
         if last.activation.name == "sigmoid" and self._unscaled():
             last = replace(last, activation=IDENTITY)
@@ -163,7 +163,7 @@ def _scaled(layer: Layer, factor: Array, shift: Array | float) -> Layer:
 
 
 def _one_clamp(first: Activation, second: Activation) -> Activation | None:
-    """What does the work of both, if they are clamps that overlap."""
+    """The intersection of two clamps, or None if they cannot be merged."""
     if not first.kind.shape is second.kind.shape is Shape.STRAIGHT:
         return None
     low, high = second(first(np.array([-np.inf, np.inf]))).tolist()

@@ -100,14 +100,14 @@ def _repeated_pairs(pairs: Normalize | None, count: int, name: str) -> tuple[Arr
 
 
 def _looks_like_classes(draft: Draft) -> bool:
-    """Several outputs on one scale, unless it squeezes its inputs to give them back, as an autoencoder does."""
+    """Several outputs on one scale suggest a classifier, unless the shape is that of an autoencoder."""
     alike = np.ptp(draft.scale) <= 1e-6 * np.abs(draft.scale).max() and np.ptp(draft.offset) < 1e-6
     gives_back = min(layer.outputs for layer in draft.layers) < draft.width == draft.inputs
     return bool(draft.width > 1 and alike and not gives_back)
 
 
 def _with_usable_steps(layer: Layer) -> Layer:
-    """Weights of more bits, or far from their zero point, have no use for their steps."""
+    """Keeps the file's quantization steps only if the weights fit symmetric int8 with them."""
     if layer.steps is None:
         return layer
     steps = np.where(layer.steps > 0, layer.steps, layer.steps.max())  # a neuron of zeros may have none

@@ -26,7 +26,7 @@ class Node:
 @dataclass
 class Graph:
     source: str  # the name of its input
-    shape: tuple[int, ...]  # of that, with 0 for a size that is left open
+    shape: tuple[int, ...]  # of the input, with 0 for a size that is left open
     nodes: list[Node] = field(default_factory=list)
     constants: dict[str, Array] = field(default_factory=dict)
     outputs: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlptool_trainer.errors import MlptoolError
 
-# Many times what a sound file needs. The child's own start is not counted.
+# Many times what an undamaged file needs. The child's own start is not counted.
 BASE_SECONDS = 5.0
 SECONDS_PER_BYTE = 0.5e-6
 # The child gets the parent's import path, and so never imports from the current folder by accident.

@@ -135,7 +135,7 @@ class _NumberedWeights:
     numbers, so only the order counts."""
 
     def __init__(self, store: _Store, place: Callable[[], Place]) -> None:
-        self.store, self.place = store, cache(place)  # a model without weights has no folder, so it is sought late
+        self.store, self.place = store, cache(place)  # a model without weights has no folder, so look it up lazily
         self.taken: Counter[str] = Counter()
 
     def of_model(self, entry: Entry) -> Weights:

@@ -16,8 +16,8 @@ Config = dict[str, Any]
 MODELS = ("Sequential", "Functional", "Model")
 OWN_PACKAGES = ("keras", "tf_keras", "tensorflow")
 DROPOUTS = ("Dropout", "AlphaDropout", "GaussianDropout", "SpatialDropout1D", "SpatialDropout2D")
-IDLE = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization", *DROPOUTS)  # but in training
-LEAST_DEVIATION = 1e-7  # of Normalization
+IDLE = ("InputLayer", "Identity", "GaussianNoise", "ActivityRegularization", *DROPOUTS)  # no-ops at inference
+LEAST_DEVIATION = 1e-7  # the epsilon of Keras's Normalization layer
 # An operator's kind and options, for each activation that a file can name.
 ACTIVATIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "linear": ("Identity", {}),

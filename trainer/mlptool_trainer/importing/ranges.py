@@ -13,7 +13,7 @@ from mlptool_trainer.learning.scaling import FeatureStatistics
 from mlptool_trainer.model.float_model import Model
 
 PROBE_VALUES = 1 << 22
-SCALE_ROUNDING = 0.01  # a float32 scale of 1/255 gives a range that ends a hair above 255
+SCALE_ROUNDING = 0.01  # a float32 scale of 1/255 gives a range that ends just above 255
 FEW_SAMPLES = 100  # fewer do not show how large the sums can get
 
 InputRange = tuple[ArrayLike, ArrayLike]  # each end is one number, or one per feature or per column of a window
@@ -61,7 +61,7 @@ def with_ranges(
         model = replace(model, input_low=low, input_high=high, whole_inputs=True)
     pixels = model.sample_format.image_shape is not None or (samples is not None and samples.dtype == np.uint8)
     in_a_byte = model.input_low.min() >= 0 and model.input_high.max() <= 255
-    # A stated range of whole numbers is a promise about all later samples.
+    # A stated range of whole numbers is taken to bound all later samples too.
     is_stated = input_range is not None or (samples is None and draft.stored_inputs is not None)
     model = replace(model, byte_inputs=bool(model.whole_inputs and in_a_byte and (pixels or is_stated)))
     with np.errstate(all="ignore"):

@@ -13,7 +13,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.importing.chain import follow
 from mlptool_trainer.importing.draft import Draft
 from mlptool_trainer.importing.graph import LIMIT, Graph, check_node_count, damaged, operator_title, unsupported
-from mlptool_trainer.importing.stored_values import Storage
+from mlptool_trainer.importing.quantized_tensors import Quantization
 from mlptool_trainer.model.limits import check_sizes
 
 # TensorFlow Lite's names for the operators that ONNX has too, with the same inputs.
@@ -114,7 +114,7 @@ class _Translation:
             raise unsupported(operator_title((code.CustomCode() or b"CUSTOM")[:60].decode(errors="replace")))
         if kind not in KNOWN:
             raise unsupported(operator_title(kind))
-        code.Version()  # a file ends with these tables, so a cut shows here
+        code.Version()  # a file ends with these tables, so a truncated one fails here
         return str(kind)
 
     def _check_sizes(self, operators: list[Any], kinds: list[str]) -> None:
@@ -181,7 +181,7 @@ class _Translation:
         """Makes `name` the tensor's values, within the range of its integers if it has any."""
         if scaling := self._scaling(index):
             codes = np.iinfo(self._type(index))
-            storage = Storage(scaling[0].item(), scaling[1].item(), codes.min, codes.max)
+            storage = Quantization(scaling[0].item(), scaling[1].item(), codes.min, codes.max)
             name = self.graph.add(title, LIMIT, name, **storage.limit())
         self.names[index] = name
 

@@ -24,7 +24,7 @@ def write(upload: Upload) -> str:
 
     address, serial_port = _upload_address(board, port)
     usb = devices.usb_port(serial_port) if serial_port else None
-    strangers = [each for each in devices.usb_ports() if each != usb]
+    others = [each for each in devices.usb_ports() if each != usb]
     if serial_port:
         Wire(serial_port, BAUD).close()  # a missing, busy or forbidden port gets better advice here
     upload.say(f"Writing to {address} with arduino-cli.")
@@ -34,9 +34,9 @@ def write(upload: Upload) -> str:
     if serial_port and address != serial_port:
         _wait_until_gone(serial_port)  # a Teensy's loader is still at work when arduino-cli ends
     # arduino-cli takes any port that appears meanwhile for the board, which is right for most.
-    if after and after.protocol == "serial" and not any(devices.same_port(after.address, s.device) for s in strangers):
+    if after and after.protocol == "serial" and not any(devices.same_port(after.address, s.device) for s in others):
         serial_port = after.address
-    return port_after_restart(board, serial_port, strangers, usb.serial_number if usb else None)
+    return port_after_restart(board, serial_port, others, usb.serial_number if usb else None)
 
 
 def _upload_address(board: Board, named: str | None) -> tuple[str, str | None]:

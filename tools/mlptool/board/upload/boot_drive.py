@@ -30,10 +30,10 @@ def write(upload: Upload) -> str:
     assert drive
     _check_drive(board, drive)
 
-    strangers = [each for each in devices.usb_ports() if not (port and devices.same_port(each.device, port))]
+    others = [each for each in devices.usb_ports() if not (port and devices.same_port(each.device, port))]
     upload.say(f"Copying to {drive}.")
     copy_to(upload.image.with_suffix(".uf2"), drive)
-    return port_after_restart(board, port, strangers)
+    return port_after_restart(board, port, others)
 
 
 def drives_of(board: Board) -> list[Path]:
@@ -56,7 +56,7 @@ def _only_running(board: Board) -> str:
 
 
 def _drive_after_touch(board: Board, port: str, named: Path | None) -> Path:
-    strangers = drives_of(board)
+    others = drives_of(board)
     Wire(port, BAUD).close()  # a missing, busy or forbidden port gets its advice here
     with suppress(MlptoolError):  # the board may be gone before the port is fully open
         Wire(port, TOUCH_BAUD).close()
@@ -64,7 +64,7 @@ def _drive_after_touch(board: Board, port: str, named: Path | None) -> Path:
     while time.monotonic() < give_up:
         if named and devices.drive_at(named):
             return named
-        if not named and (drive := _only_drive(board, [new for new in drives_of(board) if new not in strangers])):
+        if not named and (drive := _only_drive(board, [new for new in drives_of(board) if new not in others])):
             return drive
         time.sleep(LOOK_AGAIN_SECONDS)
     raise MlptoolError(

@@ -13,7 +13,7 @@ TOOLS = ()  # pyOCD is needed only where no drive is mounted
 
 
 def write(upload: Upload) -> str:
-    """Returns the board's serial port. Both ways in are settled before anything is written."""
+    """Returns the board's serial port. The port and the drive are both found before anything is written."""
     board, image, say = BOARDS[upload.board_name], upload.image, upload.say
     port, drive = upload.port_and_drive
     if drive and not drive.is_dir():

@@ -12,7 +12,7 @@ REMOUNT_SECONDS = 8.0  # then the handshake decides: not every system mounts the
 
 def write(image: Path, drive: Path) -> None:
     old_failure = _failure(drive)
-    _await_verdict(drive, copy_to(image, drive), old_failure)
+    _wait_for_remount(drive, copy_to(image, drive), old_failure)
 
 
 def copy_to(image: Path, drive: Path) -> Path:
@@ -30,7 +30,7 @@ def copy_to(image: Path, drive: Path) -> Path:
     return copy
 
 
-def _await_verdict(drive: Path, copy: Path, old_failure: str | None) -> None:
+def _wait_for_remount(drive: Path, copy: Path, old_failure: str | None) -> None:
     give_up = time.monotonic() + REMOUNT_SECONDS
     while time.monotonic() < give_up:
         remounted = _remounted(drive, copy)

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 TOOLS = (MPREMOTE,)
 LEDGER = "mlp_files.json"  # file name -> SHA-256 of what mlptool wrote
-BEING_WRITTEN = "unfinished"  # so that a broken-off copy is still known as ours
+BEING_WRITTEN = "unfinished"  # so that an interrupted copy is still known as ours
 SILENCE_SECONDS = 10
-# The board runs the very test by which it will choose an image. Firmware that cannot do so takes none.
+# The same core detection that the model runs at import. Firmware without asm_thumb gets no image.
 ASK_FOR_CORES = """
 def _mlp_cores(source):
     import sys

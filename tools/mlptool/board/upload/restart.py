@@ -12,12 +12,12 @@ RETURN_SECONDS = 20.0  # the first time, Windows sets up a driver
 
 
 def port_after_restart(
-    board: Board, expected: str | None, strangers: Sequence[UsbPort], usb_serial: str | None = None
+    board: Board, expected: str | None, others: Sequence[UsbPort], usb_serial: str | None = None
 ) -> str:
-    """A port that is not among the `strangers`, and has the board's USB id or serial number; else the expected one."""
+    """A port that is not among the `others`, and has the board's USB id or serial number; else the expected one."""
 
     def find_port() -> str | None:
-        ports = [port for port in devices.usb_ports() if port not in strangers]
+        ports = [port for port in devices.usb_ports() if port not in others]
         own = [port.device for port in ports if port.usb_id in board.usb_ids or port.has_serial(usb_serial)]
         is_expected = expected and any(devices.same_port(expected, device) for device in own)
         return own[0] if len(own) == 1 and not is_expected else expected

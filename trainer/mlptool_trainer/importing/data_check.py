@@ -1,4 +1,4 @@
-"""Telling when samples do not fit an imported network, and why.
+"""Diagnosing an imported network that scores badly on the user's samples.
 
 A file says neither how its training script scaled the samples, nor in which order it numbered the classes. So the
 usual ways of doing both are tried. If one of them scores far better than the user's, it is named.
@@ -19,12 +19,12 @@ from mlptool_trainer.model.task import Classification
 
 MOST_SAMPLES = 2000
 MOST_PAIRS_SHOWN = 64
-SURE = 3.0  # standard deviations; a smaller gain may be luck
+Z_THRESHOLD = 3.0  # standard deviations; a smaller gain may be luck
 FEWER_ERRORS = 0.5  # another way is far better if it makes at most this share of the errors, or gains LARGE_GAIN
-# These are shares of the errors that guessing makes.
+# Losses and gains, as shares of the loss at chance level.
 NEAR_CHANCE = 0.8
 LARGE_GAIN = 0.4
-TELLING_GAIN = 0.15  # a scaling that gains less may only make up for samples that differ from those of training
+ERROR_GAIN = 0.15  # a scaling that gains less may only make up for samples that differ from those of training
 AS_GOOD = 0.02  # a simpler way wins if it is this close to the best
 
 Pairs = Array  # a mean and a divisor in each row
@@ -33,11 +33,11 @@ Pairs = Array  # a mean and a divisor in each row
 @dataclass(frozen=True)
 class Finding:
     message: str
-    is_grave: bool  # then the score would mislead; else it is worth a note
+    is_error: bool  # then the score would mislead; else it is worth a note
 
 
 @dataclass(frozen=True)
-class Remedy:
+class Candidate:
     losses: Array  # of each sample
     score: float
     causes: tuple[str, ...] = ()
@@ -45,11 +45,11 @@ class Remedy:
     rescales: bool = False
 
 
-def misfit(model: Model, unscaled: Model, data: Dataset) -> Finding | None:
+def check_against_data(model: Model, unscaled: Model, data: Dataset) -> Finding | None:
     """`unscaled` is the model without the user's --normalize."""
     data = data.take(spread(len(data.x), MOST_SAMPLES))
-    given, *others = _judged(model, model.outputs(data.x), data.y)
-    guessing = _guessing_loss(model, data)
+    given, *others = _scored(model, model.outputs(data.x), data.y)
+    guessing = _chance_loss(model, data)
     is_near_chance = bool(given.losses.mean() >= NEAR_CHANCE * guessing)
     trials = [*others, *_with_other_scalings(unscaled, data)] if given.losses.any() else []
     better = [trial for trial in trials if _is_far_better(trial, given, guessing)]
@@ -61,34 +61,38 @@ def misfit(model: Model, unscaled: Model, data: Dataset) -> Finding | None:
     best = min((trial for trial in better if trial.losses.mean() <= least), key=lambda trial: len(trial.options))
     remedy = f"it scores {model.task.format_score(best.score)} with {' '.join(best.options)}"
     remedy += ", though your training script has the true figures" if best.rescales else ""
-    is_grave = not best.rescales or given.losses.mean() - best.losses.mean() >= TELLING_GAIN * guessing
-    return Finding(f"{opening}; most likely {' and '.join(best.causes)}: {remedy}", bool(is_grave))
+    is_error = not best.rescales or given.losses.mean() - best.losses.mean() >= ERROR_GAIN * guessing
+    return Finding(f"{opening}; most likely {' and '.join(best.causes)}: {remedy}", bool(is_error))
 
 
-def _with_other_scalings(unscaled: Model, data: Dataset) -> Iterator[Remedy]:
+def _with_other_scalings(unscaled: Model, data: Dataset) -> Iterator[Candidate]:
     form = data.sample_format
     for what, pairs in _usual_scalings(data.x, form.window, per_column=form.image_shape is None):
         mean, divisor = (np.resize(part, unscaled.sample_length) for part in pairs.T)
         cause, option = f"it was trained on {what.format('samples')}", _pairs_option("--normalize", pairs)
-        for trial in _judged(unscaled, unscaled.outputs((data.x - mean) / divisor), data.y):
+        for trial in _scored(unscaled, unscaled.outputs((data.x - mean) / divisor), data.y):
             yield replace(trial, causes=(cause, *trial.causes), options=(option, *trial.options), rescales=True)
 
 
-def _is_far_better(other: Remedy, given: Remedy, guessing: float) -> bool:
+def _is_far_better(other: Candidate, given: Candidate, guessing: float) -> bool:
     ours, theirs = min(given.losses.mean() / guessing, 1), other.losses.mean() / guessing
     gains = given.losses - other.losses
-    is_sure = ours >= NEAR_CHANCE or gains.sum() > SURE * np.linalg.norm(gains)  # for classes, this is the sign test
-    return bool(is_sure and (theirs <= FEWER_ERRORS * ours or ours - theirs >= LARGE_GAIN))
+    is_significant = ours >= NEAR_CHANCE or gains.sum() > Z_THRESHOLD * np.linalg.norm(gains)  # a sign test
+    return bool(is_significant and (theirs <= FEWER_ERRORS * ours or ours - theirs >= LARGE_GAIN))
 
 
-def _judged(model: Model, outputs: Array, y: Array) -> list[Remedy]:
-    """First with the outputs as they are, then with other meanings."""
+def _scored(model: Model, outputs: Array, y: Array) -> list[Candidate]:
+    """The outputs as they are, followed by other label orders or output scalings."""
     task = model.task
-    return _judge_classes(task.labels, outputs, y) if isinstance(task, Classification) else _judge_values(outputs, y)
+    return (
+        _score_label_orders(task.labels, outputs, y)
+        if isinstance(task, Classification)
+        else _score_output_scalings(outputs, y)
+    )
 
 
-def _guessing_loss(model: Model, data: Dataset) -> float:
-    """For classes, that of giving the network's own answers to the wrong samples. So a common class earns nothing."""
+def _chance_loss(model: Model, data: Dataset) -> float:
+    """The chance level. For classes it is the error rate of the shuffled answers, as in Cohen's kappa."""
     if not isinstance(model.task, Classification):
         return 1.0
     classes, counts = np.unique(data.y, return_counts=True)
@@ -100,21 +104,23 @@ def _guessing_loss(model: Model, data: Dataset) -> float:
     )
 
 
-def _judge_classes(labels: Array, outputs: Array, y: Array) -> list[Remedy]:
+def _score_label_orders(labels: Array, outputs: Array, y: Array) -> list[Candidate]:
     """With the labels as they are; and in the order that fits best, if that is another."""
     chosen, sorter = outputs.argmax(axis=1), np.argsort(labels)
     truth = sorter[np.searchsorted(labels, y, sorter=sorter)]
     order = _best_order(chosen, truth, len(labels))
     wrong, still_wrong = (chosen != truth).astype(float), (order[chosen] != truth).astype(float)
-    remedies = [Remedy(wrong, 1 - wrong.mean())]
+    candidates = [Candidate(wrong, 1 - wrong.mean())]
     if still_wrong.sum() < wrong.sum():
-        option = f"--labels {_typed(','.join(map(str, labels[order])))}"
-        remedies.append(Remedy(still_wrong, 1 - still_wrong.mean(), ("its outputs are in another order",), (option,)))
-    return remedies
+        option = f"--labels {_shell_quoted(','.join(map(str, labels[order])))}"
+        candidates.append(
+            Candidate(still_wrong, 1 - still_wrong.mean(), ("its outputs are in another order",), (option,))
+        )
+    return candidates
 
 
 def _best_order(chosen: Array, truth: Array, count: int) -> Array:
-    """The class of each output. The commonest pairs of an answer and a truth are joined first."""
+    """The class of each output. Greedy matching on the confusion matrix."""
     pairs, counts = np.unique(np.column_stack([chosen, truth]), axis=0, return_counts=True)
     unchanged = np.column_stack([np.arange(count)] * 2)
     order: dict[int, int] = {}
@@ -127,17 +133,17 @@ def _best_order(chosen: Array, truth: Array, count: int) -> Array:
     return np.array([order[output] if output in order else next(left) for output in range(count)])
 
 
-def _judge_values(outputs: Array, y: Array) -> list[Remedy]:
+def _score_output_scalings(outputs: Array, y: Array) -> list[Candidate]:
     """With the outputs as they are, and as if the targets had been scaled in each of the usual ways."""
     targets = y.reshape(outputs.shape).astype(np.float64)
     variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.maximum(targets[0] ** 2, 1.0))
 
-    def judged(values: Array, causes: tuple[str, ...] = (), options: tuple[str, ...] = ()) -> Remedy:
+    def scored(values: Array, causes: tuple[str, ...] = (), options: tuple[str, ...] = ()) -> Candidate:
         losses = ((values - targets) ** 2 / variance).mean(axis=1)
-        return Remedy(losses, 1 - losses.mean(), causes, options, rescales=True)
+        return Candidate(losses, 1 - losses.mean(), causes, options, rescales=True)
 
-    return [judged(outputs)] + [
-        judged(
+    return [scored(outputs)] + [
+        scored(
             outputs * pairs[:, 1] + pairs[:, 0],
             (f"it learned {what.format('targets')}",),
             (_pairs_option("--normalize-outputs", pairs),),
@@ -147,7 +153,7 @@ def _judge_values(outputs: Array, y: Array) -> list[Remedy]:
 
 
 def _usual_scalings(x: Array, window: int, per_column: bool) -> Iterator[tuple[str, Pairs]]:
-    """From the simplest on."""
+    """Common normalisations, the simplest first."""
     yield "the {} as they are", np.array([[0.0, 1.0]])
     if x.min() >= 0 and 1 < x.max() <= 255:
         yield "{} divided by 255", np.array([[0.0, 255.0]])
@@ -166,7 +172,7 @@ def _usual_scalings(x: Array, window: int, per_column: bool) -> Iterator[tuple[s
             yield what + how, np.column_stack([mean, np.where(divisor > 0, divisor, 1)])
 
 
-def _typed(text: str) -> str:
+def _shell_quoted(text: str) -> str:
     """Double quotes work in every shell."""
     return text if re.fullmatch(r"[\w,.+-]+", text) else json.dumps(text, ensure_ascii=False)
 

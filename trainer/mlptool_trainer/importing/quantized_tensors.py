@@ -1,4 +1,4 @@
-"""What becomes of a graph's QuantizeLinear and DequantizeLinear on the samples' way.
+"""Quantized activations: what becomes of a graph's QuantizeLinear and DequantizeLinear (QDQ) operators.
 
 We keep 16 bits between layers, so we do not copy the file's rounding. Its values stay in their real units, and all that
 is left of each such operator is a limit: the range that its integers can hold.
@@ -13,12 +13,12 @@ from mlptool_trainer.importing.graph import LIMIT, Node, unsupported
 
 
 @dataclass(frozen=True)
-class Storage:
-    """A value is (code - zero) * scale."""
+class Quantization:
+    """Affine quantization: a value is (code - zero point) * scale."""
 
     scale: float
     zero: int
-    lowest: float  # code
+    lowest: float  # the smallest code
     highest: float
 
     def limit(self) -> dict[str, float]:
@@ -29,33 +29,35 @@ class Storage:
         return {"low": low, "high": high}
 
 
-def in_real_units(node: Node, constants: Constants, codes: dict[str, Storage]) -> Node:
+def in_real_units(node: Node, constants: Constants, codes: dict[str, Quantization]) -> Node:
     """`codes` has the tensors so far that hold integers in the file, and gains this node's result if it does."""
-    given, storage = constants.of(node), codes.get(node.inputs[0]) if node.inputs else None
+    given, quantization = constants.of(node), codes.get(node.inputs[0]) if node.inputs else None
     if node.kind in ("QuantizeLinear", "DequantizeLinear"):
         _, scale, zero, *_ = *given, None
         if scale.size > 1:
             raise unsupported(node.title, " with a scale for each of a sample's values")
-        own = Storage(scale.item(), 0 if zero is None else zero.item(), *integer_range(node.options, zero))
-        if storage and (storage.scale, storage.zero) != (own.scale, own.zero):
+        own = Quantization(scale.item(), 0 if zero is None else zero.item(), *integer_range(node.options, zero))
+        if quantization and (quantization.scale, quantization.zero) != (own.scale, own.zero):
             raise unsupported(node.title, " with another scale than its integers have")
         if node.kind == "DequantizeLinear":
-            is_input = storage is None and zero is not None  # of integers, whose type only the zero point tells
+            is_input = quantization is None and zero is not None  # an integer input has its zero point's type
             return _limit(node, own) if is_input else replace(node, kind="Identity", inputs=node.inputs[:1])
-        storage = own
-    elif storage and node.kind == "Clip":  # how PyTorch keeps to seven bits
+        quantization = own
+    elif quantization and node.kind == "Clip":  # PyTorch's reduce_range clips to 7 bits
         low, high = map(float, clip_ends(node.options, *given[1:]))
-        storage = replace(storage, lowest=max(storage.lowest, low), highest=min(storage.highest, high))
-    elif storage and node.kind in ARRANGING:
-        codes[node.outputs[0]] = storage
+        quantization = replace(
+            quantization, lowest=max(quantization.lowest, low), highest=min(quantization.highest, high)
+        )
+    elif quantization and node.kind in ARRANGING:
+        codes[node.outputs[0]] = quantization
         return node
-    elif not (storage and node.kind == "Cast"):
+    elif not (quantization and node.kind == "Cast"):
         if node.kind != "Shape" and codes.keys() & node.inputs:
             raise unsupported(node.title, " on integers")
         return node
-    codes[node.outputs[0]] = storage
-    return _limit(node, storage)
+    codes[node.outputs[0]] = quantization
+    return _limit(node, quantization)
 
 
-def _limit(node: Node, storage: Storage) -> Node:
-    return replace(node, kind=LIMIT, inputs=node.inputs[:1], options=storage.limit())
+def _limit(node: Node, quantization: Quantization) -> Node:
+    return replace(node, kind=LIMIT, inputs=node.inputs[:1], options=quantization.limit())
