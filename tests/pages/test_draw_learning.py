@@ -7,7 +7,7 @@ import pytest
 
 import mlptool
 from mlptool.board.flash_record import remember
-from mlptool.workflows.shared.retraining import flash_command, training_commands
+from mlptool.workflows.shared.command_lines import flash_command, training_commands
 from mlptool_export.emit.folder import load_export
 from support.pad import answers, drawing_pad, opened, press
 from support.pictures import drawn

@@ -4,7 +4,7 @@ Upper bounds answer at once and need no compiler. Where they say no and an image
 
 from dataclasses import replace
 
-from mlptool.board.families import builder_for
+from mlptool.board.firmware import builder_for
 from mlptool_export.cores import CORES, PORTABLE
 from mlptool_export.cores.footprint import constant_bytes, footprint, push_stack
 from mlptool_export.cores.on_chip import cycles_on_chip

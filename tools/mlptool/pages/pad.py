@@ -10,7 +10,7 @@ from mlptool.link.connection import Link
 from mlptool.pages.pad_board import Lesson, PadBoard
 from mlptool.pages.pad_drawings import Drawings
 from mlptool.pages.pictures import picture_shape, shades
-from mlptool.workflows.shared.board_replies import DIFFERENT
+from mlptool.workflows.shared.on_board import DIFFERENT
 from mlptool_export.emit.folder import Export
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.images.image_files import read_grey

@@ -12,7 +12,7 @@ from mlptool.pages.report_signals import signal_view
 from mlptool.pages.report_stages import stage_table
 from mlptool.pages.report_tables import board_table, error_table, layer_table
 from mlptool.pages.report_tiles import integer_tiles, score_tiles
-from mlptool.workflows.shared.samples import Samples
+from mlptool.workflows.shared.scoring import Samples
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.comparison import Comparison
 from mlptool_trainer.arrays import Array

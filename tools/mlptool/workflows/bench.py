@@ -6,9 +6,9 @@ from functools import partial
 from mlptool.board.capacity import check_fit, runs_from_ram, timing_on, weights_go_in_ram
 from mlptool.board.names import board_named
 from mlptool.emulation.cost import Cost, StreamCost, cost
-from mlptool.workflows.shared.exports import current_export
+from mlptool.workflows.shared.files import current_export
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
-from mlptool.workflows.shared.samples import samples_for
+from mlptool.workflows.shared.scoring import samples_for
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware.boards import DEFAULT_BOARD

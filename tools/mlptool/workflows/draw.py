@@ -10,10 +10,15 @@ from mlptool.link.connection import connect
 from mlptool.pages.pad import Advice, Pad
 from mlptool.pages.pad_server import listening
 from mlptool.workflows.flash import flash
-from mlptool.workflows.shared.command_lines import build_words, command_line
-from mlptool.workflows.shared.exports import current_export
+from mlptool.workflows.shared.command_lines import (
+    build_words,
+    command_line,
+    flash_command,
+    option_words,
+    training_commands,
+)
+from mlptool.workflows.shared.files import current_export
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter
-from mlptool.workflows.shared.retraining import flash_command, option_words, training_commands
 from mlptool_export.emit.folder import DEFAULT_FOLDER, Export
 from mlptool_firmware.boards import BOARDS, DEFAULT_BOARD
 from mlptool_trainer.errors import MlptoolError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool.workflows.shared.results import PathName, Result, python_only
-from mlptool.workflows.shared.samples import Samples, samples_for
+from mlptool.workflows.shared.scoring import Samples, samples_for
 from mlptool_export.cores import CORES
 from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.c_text import check_name

@@ -10,7 +10,7 @@ from mlptool.board.names import board_to_flash
 from mlptool.board.upload import Upload
 from mlptool.board.upload.micropython import path_in_words
 from mlptool.link.connection import connect
-from mlptool.workflows.shared.exports import current_export
+from mlptool.workflows.shared.files import current_export
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
 from mlptool_export.cores.on_chip import WEIGHTS_IN_RAM
 from mlptool_export.emit.folder import DEFAULT_FOLDER, Export

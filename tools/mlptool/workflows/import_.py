@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from mlptool.workflows.read import read_options
+from mlptool.workflows.shared.files import check_output
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
-from mlptool.workflows.shared.saving import check_output
 from mlptool.workflows.shared.scoring import OutputError, score
 from mlptool_trainer.arrays import Array, numbers
 from mlptool_trainer.data.dataset import Dataset

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mlptool.link.listening import Listener
 from mlptool.workflows.recall import Entry, RecalledFile
-from mlptool.workflows.shared.exports import as_exported
+from mlptool.workflows.shared.files import as_exported
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_firmware.boards import BAUD

@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from mlptool.workflows.shared.exports import as_exported, current_export
+from mlptool.workflows.shared.files import as_exported, current_export
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
 from mlptool_export.emit.folder import DEFAULT_FOLDER, Export
 from mlptool_export.program.fixed_model import FixedModel
@@ -171,7 +171,7 @@ def _timed_on_board(
     """The board must give the host's integers, so only its times need to be kept."""
     # The host needs no serial code, and starts faster without.
     from mlptool.link.connection import connect
-    from mlptool.workflows.shared.board_replies import confirmed_by_board
+    from mlptool.workflows.shared.on_board import confirmed_by_board
 
     fixed = export.fixed
     with connect(port, export) as link:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool.pages.report import SIGNATURE, make_report
-from mlptool.workflows.shared.exports import as_exported
+from mlptool.workflows.shared.files import as_exported
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result
-from mlptool.workflows.shared.samples import samples_for
+from mlptool.workflows.shared.scoring import samples_for
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.quantize.comparison import compare
 from mlptool_export.quantize.quantizer import quantize

@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from mlptool.link.connection import connect
-from mlptool.workflows.shared.board_replies import DIFFERENT, ask_board
-from mlptool.workflows.shared.exports import current_export
-from mlptool.workflows.shared.lessons import lessons_from
+from mlptool.workflows.shared.files import current_export
+from mlptool.workflows.shared.on_board import DIFFERENT, ask_board, lessons_from
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
-from mlptool.workflows.shared.samples import samples_for
-from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, confusion, score
+from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, confusion, samples_for, score
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_firmware.boards import BAUD

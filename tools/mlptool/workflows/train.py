@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlptool.workflows.read import READ_OPTIONS, read_options
+from mlptool.workflows.shared.files import check_output
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
-from mlptool.workflows.shared.saving import check_output
 from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, score
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.training_data import prepare_training

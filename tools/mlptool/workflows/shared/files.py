@@ -1,6 +1,7 @@
-"""Which integers a command speaks of."""
+"""Checks on a command's files: that saving loses nothing, and that an export is of the present model."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,8 +9,22 @@ from mlptool.workflows.shared.results import PathName
 from mlptool_export.emit.folder import Export, load_export
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.quantizer import quantize
+from mlptool_trainer.data.held_out import HELD_OUT_FILE, held_out_path
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model.file import MODEL_FILE
 from mlptool_trainer.model.float_model import Model
+
+
+def check_output(path: Path, sources: Iterable[Path | None]) -> None:
+    """So that neither the work nor one of the user's files is lost. `sources` are the files that will be read."""
+    read = [source for source in sources if source and source.exists()]
+    for kind, written in (MODEL_FILE, path), (HELD_OUT_FILE, held_out_path(path)):
+        if written.exists() and any(source.samefile(written) for source in read):
+            raise MlptoolError(f"saving would overwrite {written}, which is being read; choose another file with -o")
+        kind.check_replaceable(written)
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise MlptoolError(f"cannot write {path}: {folder} is not a writable folder")
 
 
 def current_export(folder: PathName, old_export: bool) -> Export:
