@@ -56,7 +56,8 @@ def test_the_library_builds_whatever_the_assembler_is_told(core, assembler_flags
     )
 
     def as_arduino(core, sources, output, flags):
-        gcc(core, [*(path for path in sources if path.suffix == ".c"), *tmp_path.glob("*.o")], output, flags)
+        assembled = [] if "-c" in flags else [path.with_suffix(".o") for path in tmp_path.glob("*.S")]
+        gcc(core, [*(path for path in sources if path.suffix != ".S"), *assembled], output, flags)
 
     result, usual = (measure(core, tmp_path, inputs, fixed.output_count, ["-Os"], how) for how in (as_arduino, gcc))
     np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))

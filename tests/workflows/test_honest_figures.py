@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mlptool
-from support.board_jobs import invoke, refusal, succeed
+from support.board_jobs import invoke, model_hash, refusal, succeed
 
 HERE = Path()
 
@@ -91,11 +91,11 @@ def test_no_command_quietly_uses_an_export_from_before_retraining(tmp_path, monk
         succeed(HERE, *words.split())
     monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-moved")))
     for words in ("flash", "test", "test new.csv", "bench", "draw", "recall one.csv --on-board"):
-        assert "model.npz has changed since it was exported" in refusal(HERE, *words.split())
+        assert "--old-export" in refusal(HERE, *words.split())
     assert succeed(HERE, "recall", "one.csv")["results"][0]["label"] == "a"
     assert succeed(HERE, "recall", "one.csv", "--on-board", "--old-export")["results"][0]["label"] == "b"
     succeed(HERE, "export")
-    assert "another model" in refusal(HERE, "test")
+    assert model_hash(HERE) in refusal(HERE, "test")
 
 
 @pytest.mark.usefixtures("sides")
@@ -104,7 +104,7 @@ def test_an_export_from_python_knows_its_model_file_too():
     mlptool.flash()
     assert mlptool.test().samples == 24
     mlptool.train_file("new.csv", epochs=5)
-    assert "has changed" in refusal(HERE, "flash")
+    assert "--old-export" in refusal(HERE, "flash")
 
 
 @pytest.mark.parametrize("recordings", [1, 2])

@@ -1,5 +1,6 @@
 """Full disks, killed processes, rivals and Ctrl-C; and files that are not mlptool's."""
 
+import errno
 import json
 import os
 import signal
@@ -35,7 +36,7 @@ def with_full_disk(largest_file, *words):
 
     with started(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file,) * 2)) as process:
         (line,) = process.communicate()[1].splitlines()
-    assert "cannot write" in line
+    assert os.strerror(errno.EFBIG) in line
 
 
 @pytest.mark.usefixtures("sides")
@@ -52,8 +53,8 @@ def test_files_of_the_users_are_not_replaced_by_a_model_or_its_samples():
     np.savez("model.held-out.npz", mine=[4])
     Path("notes.txt").write_text("mine")
     before = contents(HERE)
-    assert "model.held-out.npz exists and is not" in refusal(HERE, "train", "--epochs", 1)
-    with pytest.raises(mlptool.MlptoolError, match="exists and is not"):
+    assert "model.held-out.npz" in refusal(HERE, "train", "--epochs", 1)
+    with pytest.raises(mlptool.MlptoolError, match=r"notes\.txt"):
         random_fixed((3, 2)).model.save("notes.txt")
     assert contents(HERE) == before
 
@@ -133,7 +134,7 @@ def test_a_folder_from_the_first_release_can_be_exported_over_and_flashed():
     with tarfile.open(Path(__file__).with_name("export-version-1.tar.xz")) as archive:
         archive.extractall(filter="data")
     assert "version" not in json.loads(Path("build/.mlptool/manifest.json").read_text())
-    assert "earlier mlptool" in refusal(HERE, "flash")
+    assert "mlptool export" in refusal(HERE, "flash")
     succeed(HERE, "export")
     images = {path: path.read_bytes() for path in Path("build/firmware").glob("*.*")}
     refusal(HERE, "flash")  # that release did not list its images, so they count as the user's

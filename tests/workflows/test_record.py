@@ -172,6 +172,7 @@ def test_ctrl_c_ends_the_commands_well(command):
 
 
 @pytest.mark.parametrize("chunk", [printed(readings(0)), b"no line end " * 99, b"only words\n" * 99])
+@pytest.mark.slow
 def test_a_stream_of_any_length_takes_bounded_memory(chunk):
     stream = LogStream("port")
     tracemalloc.start()

@@ -27,7 +27,8 @@ from mlptool_trainer.arrays import Array
 
 HARNESS = mlptool_firmware.ROOT / "bench"
 ENTRY = "-Wl,-e,timed_call"
-TRIM = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+SECTIONS = ("-ffunction-sections", "-fdata-sections")
+TRIM = (*SECTIONS, "-Wl,--gc-sections")
 
 Compiler = Callable[[str, Sequence[Path], Path, Sequence[str]], None]
 
@@ -57,11 +58,13 @@ def measure(
     with tempfile.TemporaryDirectory() as scratch:
         elf = Path(scratch) / "image.elf"
         model = None
-        if isinstance(emulator, SimavrChip):  # it is linked several times, so it is compiled first
-            flags = [*flags, *["-DSTREAM_FROM_FLASH"] * (inputs[0].nbytes > RAM_SAMPLE_BYTES)]
+        if isinstance(emulator, SimavrChip) and inputs[0].nbytes > RAM_SAMPLE_BYTES:
+            flags = [*flags, "-DSTREAM_FROM_FLASH"]
+        if isinstance(emulator, SimavrChip | QemuCpu):  # these link several times, so the C is compiled first
             source, *kernels = compiled_files(folder, name)
-            model = [elf.with_name("model.o"), *kernels]
-            compiler(core_name, [source], model[0], [*_chip_flags(emulator), *TRIM, *flags, "-c"])
+            model = [elf.with_name(f"{name}.o"), *kernels]
+            chip = _chip_flags(emulator) if isinstance(emulator, SimavrChip) else []
+            compiler(core_name, [source], model[0], [*chip, *SECTIONS, "-iquote", str(folder), *flags, "-c"])
         flash, static_ram = image_sizes(link(core_name, folder, elf, flags, compiler, name, model=model).read_bytes())
         if isinstance(emulator, SimavrChip):
             samples, runs = elf.with_name("samples.bin"), []
