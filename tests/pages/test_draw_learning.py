@@ -55,7 +55,7 @@ def test_a_label_teaches_the_board_and_the_commands_retrain_this_very_model(brow
     assert "Added 2 samples" in said
     after = load_export(tmp_path / "out")
     assert after.fixed.fingerprint != before.fixed.fingerprint
-    assert (after.name, after.fixed.title, after.canvas) == ("pen", "64-24-10 in Q7", "64x48")
+    assert (after.name, after.fixed.title, after.canvas) == ("pen", "64-24-11 in Q7", "64x48")
     assert after.fixed.learning
     assert after.fixed.model.output_names[-1] == "unknown"
 

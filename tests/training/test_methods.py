@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from mlptool_trainer.learning.feed import Feed
-from mlptool_trainer.learning.initial_weights import draw_weights
-from mlptool_trainer.learning.network import Network, Objective
+from mlptool_trainer.learning.network import Network, Objective, draw_weights
 from mlptool_trainer.learning.online import BLOCK, OnlineBackprop
 from mlptool_trainer.learning.optimizers import Adam, BatchBackprop, Rprop
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid

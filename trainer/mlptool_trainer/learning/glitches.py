@@ -25,10 +25,11 @@ def without_glitches(data: Dataset, say: Callable[[str], None]) -> Dataset:
         if is_wild.any() and (np.bincount(classes, is_wild) <= MOST_WILD * np.bincount(classes)).all():
             kept &= ~is_wild
             row = int(reaches.argmax())
+            value = high[row] if high[row] - middle >= middle - low[row] else low[row]
             name = quoted(form.columns[channel]) if form.columns else f"channel {channel + 1}"
             say(
                 f"Left out {counted(int(is_wild.sum()), 'sample')} with a wild reading of {name}, "
-                f"such as {max(low[row], high[row], key=lambda value: abs(value - middle)):.10g} in sample {row + 1:,}."
+                f"such as {value:.10g} in {data.place(row) or f'sample {row + 1:,}'}."
             )
     return data if kept.all() else data.take(kept)
 

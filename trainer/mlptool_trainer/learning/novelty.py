@@ -76,13 +76,13 @@ def outliers(
     distances = _ClusterFinder(front_end, table, classes, MOST_CLUSTERS, seed).unlearned_distances()
     roots = np.sqrt(distances)  # which lie more evenly
     lower, upper = np.nanquantile(roots, [0.25, 0.75])
-    sample_of = table.made_from[1] if table.made_from else np.arange(len(classes))
+    samples, sample_of = table.made_from or (table, np.arange(len(classes)))
     found = sample_of[_is_recorded(table) & (roots > upper + FENCE * max(upper - lower, 1))]
     if not len(found) or not np.isin(classes, classes[~np.isin(sample_of, found)]).all():
         return np.empty(0, np.intp)
     starts = found[changes(found - np.arange(len(found)))]
     more = f"; and {len(starts) - MOST_NAMED:,} more" if len(starts) > MOST_NAMED else ""
-    places = "; ".join(f"sample {row + 1:,}" for row in starts[:MOST_NAMED]) + more
+    places = "; ".join(str(samples.place(row) or f"sample {row + 1:,}") for row in starts[:MOST_NAMED]) + more
     say(f"{counted(len(found), 'sample')} unlike all others had no part in the threshold: {places}.")
     return np.asarray(found)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.split import recording_numbers
 from mlptool_trainer.learning.calibration import takes_temperature
 from mlptool_trainer.learning.defaults import SMOOTHING, long_epochs, short_epochs
 from mlptool_trainer.learning.initial_model import initial_model
@@ -16,9 +17,12 @@ from mlptool_trainer.learning.loop import Watcher
 from mlptool_trainer.learning.selection import CrossValidation, Score, select
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings
 
-USUAL_PENALTY, OTHER_PENALTIES = 3.0, (0.3, 1.0, 10.0)
+USUAL_PENALTY = 3.0
+JITTERED = {"l2": 0.3, "augment": "jitter"}
+OTHER_SHORT_RUNS: tuple[dict[str, Any], ...] = {"l2": 0.3}, {"l2": 1.0}, {"l2": 10.0}, JITTERED
 CURVE_DECAY = 0.01  # in the long run: a sharp curve needs larger weights than the usual decay allows
-ENOUGH_ROWS = 2000  # folds times rows: more rows give a steadier score, so fewer of the folds are run
+PLENTY = 2000  # samples of different recordings, from which noise serves better than a penalty
+ENOUGH_ROWS = 4000  # folds times rows: more rows give a steadier score, so fewer of the folds are run
 # So few different samples are a truth table or a set of patterns: each is needed, and none predicts another.
 TOO_FEW_LABELS, TOO_FEW_AMOUNTS = 16, 8
 
@@ -64,7 +68,9 @@ def _recipes(data: Dataset, options: Mapping[str, Any]) -> list[dict[str, Any]]:
         long_run["weight_decay"] = CURVE_DECAY
     if data.sample_format.image_shape:
         return [long_run | {"augment": "affine"}, usual, long_run]
-    recipes = [usual, *(usual | {"l2": penalty} for penalty in OTHER_PENALTIES), long_run]
+    recipes = [usual, *(usual | other for other in OTHER_SHORT_RUNS), long_run]
+    if settings.l2 == 0 or recording_numbers(data).max() >= PLENTY:
+        recipes.insert(0, usual | JITTERED)
     if settings.shared_scale:  # that the columns are like pixels was only a guess
         return [*recipes, usual | {"shared_scale": False}]
     return recipes
