@@ -67,6 +67,13 @@ def _add_option(text: str) -> Any:
 
 _FOR_TRAINING = (
     click.option("--task", type=click.Choice(TASKS), help="What the labels hold, or anomaly: all is normal."),
+    click.option(
+        "--background",
+        metavar="LABEL",
+        multiple=True,
+        callback=_names,
+        help="The classes that are no event. Several: a,b.",
+    ),
     _add_option("Also learn from all of this data, such as the folder that `draw` saves to."),
 )
 _FOR_IMPORTING = (

@@ -15,7 +15,7 @@ from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.errors import MlptoolError
 
 READ_OPTIONS = tuple(option.name for option in fields(ReadOptions))
-COLUMN_LISTS = ("label", "ignore", "keep", "sensors")
+COLUMN_LISTS = ("label", "ignore", "keep", "sensors", "background")
 CHOICES = {"task": TASKS, "decimal": (".", ",")}
 
 

@@ -110,7 +110,8 @@ class Dataset:
             return []
         order = np.lexsort((origin.extents[:, 1], origin.numbers))
         numbers, (_, starts, stops) = origin.numbers[order], origin.extents[order].T
-        firsts = np.flatnonzero(changes(numbers) | np.append(True, starts[1:] > stops[:-1]))
+        offsets = numbers.astype(np.int64) * (stops.max() + 1)  # so that no recording reaches into the next
+        firsts = np.flatnonzero(np.append(True, (starts + offsets)[1:] > np.maximum.accumulate(stops + offsets)[:-1]))
         parts = zip(numbers[firsts], starts[firsts].tolist(), np.maximum.reduceat(stops, firsts).tolist(), strict=True)
         return [source.part(a, b) for n, a, b in parts if isinstance(source := origin.sources[n], Recording)]
 

@@ -40,7 +40,7 @@ class Hints(NamedTuple):
     encoding: str | None
     decimal: str | None
     labels: frozenset[str] = frozenset()
-    usual_label: str | None = None  # of pictures and sounds whose names give none
+    usual_label: str | None = None  # of files whose names give none
     sensors: tuple[str, ...] = ()
     has_label_column: bool | None = None  # None for a new model
 

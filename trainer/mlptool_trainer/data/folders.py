@@ -90,7 +90,11 @@ def class_files(folder: Path, known: Collection[str] = (), usual_label: str | No
         names = {re.sub(r"\d", "", label) for _, label in named}
         is_marked = tracks or edge_impulse.listed_spans([path for path, _ in named])
         has_classes = kind == "sounds" and (is_marked or (len(names) > 1 and not usual_label))
-        if kind == "tables" or known or has_classes or len({label for _, label in named}) < len(named):
+        found = {label for _, label in named}
+        is_new = found.isdisjoint(known) and len(names) == 1 if kind == "tables" else not found <= set(known)
+        if known and usual_label and is_new and len(found) == len(named) > 1:
+            choices.append(([(path, usual_label) for path, _ in named], kind))  # the folder of a new class
+        elif kind == "tables" or known or has_classes or len(found) < len(named):
             choices.append((named, kind))
         elif usual_label:
             choices.append(([(path, usual_label) for path, _ in named], kind))

@@ -9,16 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from mlptool_trainer.arrays import Array
+from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.finding import BUNDLED_DIGITS
 from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.archive import ArchiveKind, Header
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Regression
 
 HELD_OUT_FILE = ArchiveKind("held-out", version=2, max_bytes=1 << 33)
+_KEPT_SECONDS, _KEPT_BYTES = 1200, 20_000_000  # of whole recordings: of sound, and of a log
+_SHORT = 4  # windows; such a recording is kept whole or not at all
 _DIGEST_ARRAYS = ("learned", "held", "neighbours", "subjects")
 
 
@@ -67,12 +70,35 @@ def save_held_out(model_path: Path, model: Model, samples: Dataset, history: Dat
         files, folder = origin.files, path.resolve().parent
         header["files"] = [_stored(files[number], folder) for number in used]
         places = {"file_numbers": numbers, "rows": origin.rows}
+    if kept := _some_recordings(samples):
+        header["recordings"] = [_recording_to_json(each, path.resolve().parent) for each in kept]
+        places["readings"] = np.concatenate([each.readings for each in kept])
+        if not kept[0].is_sound:
+            places["reading_rows"] = np.concatenate([np.asarray(each.rows) for each in kept])
     HELD_OUT_FILE.write(path, header, {"x": samples.x, "y": samples.y, **digests, **places})
 
 
 def load_held_out(model_path: Path, model: Model) -> Dataset | None:
     """None if there is no such file, or if it belongs to another model, which this one may have learned from."""
     return _load(model_path, model)[0]
+
+
+def load_held_out_recordings(model_path: Path, model: Model) -> list[Recording]:
+    """Whole ones from which the held-out windows were cut, for scoring a stream. Older files have none."""
+    path = held_out_path(Path(model_path))
+    if not path.exists():
+        return []
+    with HELD_OUT_FILE.read(path) as (header, arrays):
+        recordings, start = list[Recording](), 0
+        for entry in header.get("recordings", ()) if header["model"] == _digest(model) else ():
+            own = slice(start, start := start + entry["length"])
+            spans = tuple(LabelledSpan(*span) for span in entry["spans"])
+            rows = arrays["reading_rows"][own] if "reading_rows" in arrays else None
+            file, rate = _found(entry["file"], path.resolve().parent), model.sample_format.rate
+            recordings.append(
+                Recording(file, arrays["readings"][own], rate, spans, len(recordings), rows, entry["first"])
+            )
+        return recordings
 
 
 def load_history(model_path: Path, model: Model) -> DataHistory:
@@ -106,6 +132,36 @@ def _load(model_path: Path, model: Model) -> tuple[Dataset | None, DataHistory]:
         origin = header["origin"] and _origin_from_json(header["origin"], path.resolve().parent)
         digests = {name: arrays[name].astype(np.uint64, casting="equiv").ravel() for name in _DIGEST_ARRAYS}
         return samples, DataHistory(origin, is_complete=bool(header["complete"]), **digests)
+
+
+def _some_recordings(samples: Dataset) -> list[Recording]:
+    """If there are too many, the short ones get half of the room, and each long one is cut to its share of the rest."""
+    recordings = [] if samples.regression else samples.whole_recordings()
+    if not recordings:
+        return []
+    form, reading = samples.sample_format, recordings[0].readings[0]
+    room = _KEPT_SECONDS * form.sound_rate if recordings[0].is_sound else _KEPT_BYTES // reading.nbytes
+    lengths = np.array([len(each.readings) for each in recordings])
+    is_long = lengths > _SHORT * form.window
+    short = np.flatnonzero(~is_long)
+    share = min(max(room / 2, room - lengths[is_long].sum()) / max(lengths[short].sum(), 1), 1)
+    short = short[spread(len(short), int(share * len(short)))]
+    share = min((room - lengths[short].sum()) / max(lengths[is_long].sum(), 1), 1)
+    kept = {place: recordings[place] for place in short.tolist()}
+    kept |= {
+        k: recordings[k].part(0, max(int(share * lengths[k]), form.window)) for k in np.flatnonzero(is_long).tolist()
+    }
+    return [kept[place] for place in sorted(kept)]
+
+
+def _recording_to_json(recording: Recording, folder: Path) -> Header:
+    spans = [(int(start), int(stop), np.asarray(label).item()) for start, stop, label in recording.spans]
+    return {
+        "file": _stored(recording.path, folder),
+        "length": len(recording.readings),
+        "first": recording.first,
+        "spans": spans,
+    }
 
 
 def _stored(path: Path, folder: Path) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 TABLE_OPTIONS = ("label", "ignore", "keep", "recording", "group", "decimal", "sensors")
-WINDOW_OPTIONS = ("window", "sample_rate")  # for tables and sound
+WINDOW_OPTIONS = ("window", "sample_rate", "background")  # for tables and sound
 LABEL_TASKS = ("classification", "regression")
 TASKS = (*LABEL_TASKS, "anomaly")
 
@@ -19,6 +19,7 @@ class ReadOptions:
     recording: str | None = None
     group: str | None = None
     sensors: tuple[str, ...] = ()  # the tables to join, in folders that have one for each sensor
+    background: tuple[str, ...] = ()  # the classes that are no event, if not those with usual names
     window: int = 1
     step: int | None = None
     sample_rate: float | None = None  # readings per second

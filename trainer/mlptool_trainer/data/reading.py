@@ -13,6 +13,7 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.finding import BUNDLED_DIGITS as BUNDLED_DIGITS
 from mlptool_trainer.data.finding import Hints, default_path, main_part, own_test_part, unlabelled_samples
 from mlptool_trainer.data.images.pixels import describe
+from mlptool_trainer.data.labels import distinct, typed
 from mlptool_trainer.data.options import TABLE_OPTIONS, WINDOW_OPTIONS
 from mlptool_trainer.data.options import ReadOptions as ReadOptions
 from mlptool_trainer.data.scale import measure_magnitudes, units_note
@@ -46,8 +47,8 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
             raise MlptoolError(f"--{name.replace('_', '-')} is for tables and sound, not for {_title(path)}")
     limits.check("--sample-rate", math.ceil(options.sample_rate or 0), limits.SOUND_RATE, "readings a second")
     dataset = _summarised(path, source.read(options), tells_apart=not options.is_all_normal)
-    if (options.step or options.sample_rate) and dataset.sample_format.window == 1:
-        raise MlptoolError(f"{'--step' if options.step else '--sample-rate'} needs --window")
+    if dataset.sample_format.window == 1 and (names := {"step", "sample_rate", "background"} & set(options.given())):
+        raise MlptoolError(f"--{max(names).replace('_', '-')} needs --window")
     if options.sensors and not dataset.sample_format.sensors:
         raise MlptoolError(f"{path}: has no tables of the sensors {listed(list(options.sensors))}")
     dataset = replace(dataset, sample_format=replace(dataset.sample_format, magnitudes=measure_magnitudes(dataset)))
@@ -67,9 +68,16 @@ def read_training_data_as(path: Path, schema: Schema) -> tuple[Dataset, Dataset 
 
 
 def read_addition(path: Path, schema: Schema) -> Dataset:
-    """More samples to learn from."""
-    added = _noting_units(main_part(path, Hints.of(schema)).read_as(schema), schema)
-    return replace(added, notes=(f"Added {counted(len(added.y), 'sample')} from {path}.", *added.notes))
+    """More samples to learn from, which may be of a new class."""
+    hints = Hints.of(schema)._replace(usual_label=path.resolve().name)
+    added = _noting_units(main_part(path, hints).read_as(replace(schema, allows_other_labels=True)), schema)
+    note = f"Added {counted(len(added.y), 'sample')} from {path}"
+    if isinstance(schema.task, Classification) and not schema.allows_other_labels:
+        if new := np.setdiff1d(added.y.astype(str), schema.task.labels.astype(str)).tolist():
+            note += f", with the new {'class' if len(new) == 1 else 'classes'} {listed(new)}"
+        if new and schema.task.labels.dtype.kind == "i":
+            added = replace(added, y=typed(path, *distinct(added.y)))
+    return replace(added, notes=(f"{note}.", *added.notes))
 
 
 def read_lessons(path: Path, model: Model) -> Dataset:
@@ -140,6 +148,12 @@ def _summarised(path: Path, dataset: Dataset, tells_apart: bool = True) -> Datas
         summary = f"{summary[:-1]}, in {counted(len(classes), 'class')} ({listed(list(map(str, classes)))})."
         if counts.min() == 1 and np.median(counts) >= _USUAL_CLASS_SIZE:
             summary += f" Only one sample has {listed(list(map(str, classes[counts == 1])))}: is it mistyped?"
-        if tells_apart and dataset.recordings is not None and len(classes) > _MOST * (dataset.recordings.max() + 1):
+        is_by_name = "L" not in dataset.sample_format.roles and not dataset.sample_format.repeated
+        if (
+            tells_apart
+            and is_by_name
+            and dataset.recordings is not None
+            and len(classes) > _MOST * (dataset.recordings.max() + 1)
+        ):
             dataset = replace(dataset, notes=(_A_CLASS_FOR_EACH_RECORDING, *dataset.notes))
     return replace(dataset, notes=(summary, *dataset.notes))

@@ -1,6 +1,8 @@
 """A signal in time, as every reader of sensor logs and of sound delivers it."""
 
+import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +37,10 @@ class Recording:
     @property
     def is_sound(self) -> bool:
         return self.rows is None
+
+    @cached_property
+    def digest(self) -> int:
+        return int.from_bytes(hashlib.sha256(self.readings.tobytes()).digest()[:8], "little")
 
     def part(self, start: int, stop: int) -> "Recording":
         inside = (span for span in self.spans if span.start < stop and span.stop > start)

@@ -57,7 +57,7 @@ def divide(dataset: Dataset, share: float, seed: int) -> Division:
     units = Units(dataset)
     if units.is_lookup_table:
         return Division.learning_all(dataset, _LOOKUP_TABLE)
-    held = _choose(_fine_enough(units, share, seed), units.classes, share, seed, FEWEST_TO_SPLIT)
+    held = _choose(units.ranks(_fine_enough(units, share, seed), seed), units.classes, share, FEWEST_TO_SPLIT)
     return _described(dataset, units, *_kept_apart(units, held))
 
 
@@ -76,7 +76,7 @@ def divide_again(dataset: Dataset, share: float, seed: int, learned: Array, held
     in_held_unit = np.isin(units.whole, units.whole[held])
     joining = unseen & in_held_unit
     if (free := unseen & ~joining).any():
-        joining[free] = _choose(units.whole[free], units.classes[free], share, seed, FEWEST_TO_SPLIT)
+        joining[free] = _choose(units.ranks(units.whole, seed)[free], units.classes[free], share, FEWEST_TO_SPLIT)
     # Reordering may have put learned samples next to held ones. Within a held unit, they are only chance copies.
     held = (held & ~units.beside(learned & ~in_held_unit)) | (joining & ~units.beside(learned))
     to_learn, held = _kept_apart(units, held)
@@ -103,11 +103,11 @@ def folds(dataset: Dataset, count: int, seed: int, whole_recordings: bool = Fals
         numbers = units.cut(units.lone_classes(), 1 / count, despite_drift=True)
     else:
         numbers = _fine_enough(units, 1 / count, seed)
-    left, pairs = np.ones(len(dataset.y), bool), []
+    ranks, left, pairs = units.ranks(numbers, seed), np.ones(len(dataset.y), bool), []
     for folds_left in range(count, 0, -1):
         chosen = left.copy()
         if folds_left > 1 and left.any():
-            chosen[left] = _choose(numbers[left], units.classes[left], 1 / folds_left, seed, fewest=2)
+            chosen[left] = _choose(ranks[left], units.classes[left], 1 / folds_left, fewest=2)
         left &= ~chosen
         learned, checked = _kept_apart(units, chosen)
         if checked.any():
@@ -162,14 +162,13 @@ def _fine_enough(units: Units, share: float, seed: int) -> Array:
     """Each sample's unit. Only a class that can spare no whole one is cut."""
     if units.are_single_samples:
         return units.whole
-    held = _choose(units.whole, units.classes, share, seed, FEWEST_TO_SPLIT)
+    held = _choose(units.ranks(units.whole, seed), units.classes, share, FEWEST_TO_SPLIT)
     reached = np.bincount(units.classes, held) / np.bincount(units.classes)
     return units.cut(np.flatnonzero((reached == 0) | (reached == 1)), share)
 
 
-def _choose(units: Array, classes: Array, share: float, seed: int, fewest: int) -> Array:
-    """A mask of random whole units, with about `share` of each class that has at least `fewest` samples."""
-    units = np.argsort(np.random.default_rng(seed).permutation(units.max() + 1))[units]  # numbered at random
+def _choose(units: Array, classes: Array, share: float, fewest: int) -> Array:
+    """A mask of whole units, lowest first, with about `share` of each class of at least `fewest` samples."""
     held, decided = np.zeros((2, units.max() + 1), bool)
     by_class = np.split(units[np.argsort(classes, kind="stable")], np.cumsum(np.bincount(classes))[:-1])
     # A unit may hold several classes, so those that cannot spare theirs choose first, and then the rarest.

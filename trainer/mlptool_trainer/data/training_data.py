@@ -1,11 +1,13 @@
 """What one training run learns from, and what it is scored on."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.data.damage import DamagedFile, damaged_files
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.finding import default_path
 from mlptool_trainer.data.held_out import DataHistory, Origin, load_history, save_held_out
@@ -19,6 +21,7 @@ from mlptool_trainer.data.resuming import divide_resumed, is_same_place, read_ag
 from mlptool_trainer.data.schema import Schema
 from mlptool_trainer.data.split import SPLIT_SEED, Division, divide, divide_again
 from mlptool_trainer.model.float_model import Model
+from mlptool_trainer.model.task import Classification
 from mlptool_trainer.wording import counted
 
 NOTHING_HELD_OUT = "Nothing was held out: these are the training samples, so the accuracy says little about new ones."
@@ -37,6 +40,7 @@ class TrainingData:
     recordings: int  # 0 if the data has none
     history: DataHistory  # with this run in it
     from_learned_recordings: int = 0  # how many of the samples to score on are stretches of such recordings
+    damaged: tuple[DamagedFile, ...] = ()  # among all the files that were read for training
 
     def at_shape(self, shape: Shape) -> "TrainingData":
         """The same images at another size, for a new model."""
@@ -68,6 +72,13 @@ def prepare_training(
         dataset, test_part = read_training_data(origin.data, replace(options, add=()))
         schema = Schema.of_dataset(dataset, options.allows_other_labels)
     added = [read_addition(extra, schema) for extra in origin.options.add]
+    if isinstance(schema.task, Classification) and added and not schema.allows_other_labels:
+        labels = np.unique(np.concatenate([schema.task.labels, *(addition.y for addition in added)]))
+        dataset, schema = (
+            replace(dataset, y=dataset.y.astype(labels.dtype)),
+            replace(schema, task=Classification(labels)),
+        )
+        test_part = test_part and replace(test_part, y=test_part.y.astype(labels.dtype))
     test_part = read_test_data_as(origin.test, schema, for_training=True) if origin.test else test_part
 
     met = _of_subjects_met(dataset, _with_subjects_of(before.subjects, *added))
@@ -97,6 +108,7 @@ def prepare_training(
         samples=sum(len(part.y) for part in (dataset, *added)),
         recordings=sum(len(np.unique(part.recordings)) for part in (dataset, *added) if part.recordings is not None),
         history=history,
+        damaged=tuple(damaged_files(reduce(Dataset.followed_by, added, dataset))),
         from_learned_recordings=min(division.from_learned_recordings, len(scoring.y) if scoring else 0),
     )
 

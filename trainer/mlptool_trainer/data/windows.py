@@ -1,5 +1,6 @@
 """Cutting recordings into the windows that a model takes. Logs and sound both come here."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,15 +15,22 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.wording import counted
 
+_SHORTEST_PAUSE, _SHORTEST_STATE = 1 / 4, 1 / 2  # of a window, to give one; an event may be of any length
 
-def cut_windows(source: object, recordings: Sequence[Recording], form: SampleFormat, step: int) -> Dataset:
-    """A window lies within one labelled span. A regression's target is that of the window's last reading."""
+
+def cut_windows(
+    source: object, recordings: Sequence[Recording], form: SampleFormat, step: int, background_step: int | None = None
+) -> Dataset:
+    """A window lies within one labelled span, or around a short event. A regression's target is that of its end."""
     xs, ys, numbers, rows, extents = [], [], [], [], []
     for number, recording in enumerate(recordings):
-        if not (cuts := list(_cuts(recording, form, step))):
+        if not (cuts := list(_cuts(recording, form, step, background_step or step))):
             continue
         starts, ends = (np.concatenate([cut[part] for cut in cuts]) for part in (2, 3))
-        shares = np.minimum(starts, np.append(0, ends[:-1])), np.append(ends[:-1], len(recording.readings))
+        shares = (
+            np.minimum(starts, np.append(0, np.maximum.accumulate(ends)[:-1])),
+            np.append(ends[:-1], len(recording.readings)),
+        )
         xs += [x for _, x, *_ in cuts]
         if recording.targets is None:
             ys += [np.full(len(x), label) for label, x, *_ in cuts]
@@ -32,8 +40,8 @@ def cut_windows(source: object, recordings: Sequence[Recording], form: SampleFor
         rows.append(recording.first + starts + 1 if recording.rows is None else recording.rows[starts])
         extents.append(np.column_stack([starts, *shares]))
 
-    lengths = np.array([span.stop - span.start for recording in recordings for span in recording.spans])
     if not xs:
+        lengths = np.array([span.stop - span.start for recording in recordings for span in recording.spans])
         ends_at = "; a blank line, a restart, another label or a jump of the clock ends one" * (len(lengths) > 1)
         raise MlptoolError(
             f"{source}: the longest recording has {lengths.max():,} rows, and a window takes {form.window:,}{ends_at}"
@@ -49,7 +57,7 @@ def cut_windows(source: object, recordings: Sequence[Recording], form: SampleFor
         regression=recordings[0].targets is not None,
         recordings=np.array([recording.number for recording in recordings])[owners],
         sample_format=form,
-        notes=() if recordings[0].is_sound else _left_over(lengths, form.window, step),
+        notes=() if recordings[0].is_sound else _left_over(recordings, form.window, step),
         subjects=None if recordings[0].subject is None else np.array(subjects, np.uint64)[owners],
         provenance=Provenance(tuple(recordings), owners, np.concatenate(rows), np.vstack(extents)),
     )
@@ -63,33 +71,46 @@ def sliding_windows(readings: Array, window: int, step: int) -> Array:
     return sliding_window_view(readings.ravel(), window * channels)[:: step * channels]
 
 
-def _cuts(recording: Recording, form: SampleFormat, step: int) -> Iterator[tuple[object, Array, Array, Array]]:
+def _cuts(
+    recording: Recording, form: SampleFormat, step: int, background_step: int
+) -> Iterator[tuple[object, Array, Array, Array]]:
     """For each span: its label, its windows, and the readings at which they start and end."""
-    spans, window = recording.spans, form.window
-    for place, span in enumerate(spans):
-        readings = recording.readings[span.start : span.stop]
+    window, length = form.window, len(recording.readings)
+    events = [span for span in recording.spans if str(span.label) not in form.background]
+    starts, stops = [span.start for span in events], [span.stop for span in events]
+    for span in recording.spans:
+        readings, is_event = recording.readings[span.start : span.stop], str(span.label) not in form.background
         if recording.is_sound and is_clip(readings[:, 0], form.sound_rate, window):
-            before = spans[place - 1].stop if place else 0
-            after = spans[place + 1].start if place + 1 < len(spans) else len(recording.readings)
-            start, stop = _clip(recording.readings[:, 0], span, before, after, window)
+            if not is_event and len(recording.spans) > 1 and len(readings) < window * _SHORTEST_PAUSE:
+                continue
+            start, stop = span[:2]
+            if len(readings) >= window:
+                start += loudest_start(readings[:, 0], window)
+                stop = start + window
+            elif is_event:  # it takes in the sound around it, up to the next event
+                before, after = bisect_right(stops, span.start), bisect_left(starts, span.stop)
+                start, stop = _around(
+                    span, stops[before - 1] if before else 0, [*starts[after : after + 1], length][0], window
+                )
             x = padded(recording.readings[start:stop, 0], form.sound_rate, window, form.pads_with_background)
             yield span.label, x[None], np.array([start]), np.array([stop])
-        elif len(x := sliding_windows(readings, window, step)):
-            starts = span.start + step * np.arange(len(x))
-            yield span.label, x, starts, starts + window
+        elif len(x := sliding_windows(readings, window, own_step := step if is_event else background_step)):
+            firsts = span.start + own_step * np.arange(len(x))
+            yield span.label, x, firsts, firsts + window
+        elif is_event and length >= window and (form.background or len(readings) >= window * _SHORTEST_STATE):
+            start, stop = _around(span, 0, length, window)
+            yield span.label, recording.readings[start:stop].reshape(1, -1), np.array([start]), np.array([stop])
 
 
-def _clip(sound: Array, span: LabelledSpan, before: int, after: int, window: int) -> tuple[int, int]:
-    """The loudest window of the span; or if that is shorter, the span amid the unlabelled sound around it."""
-    if span.stop - span.start >= window:
-        start = span.start + loudest_start(sound[span.start : span.stop], window)
-        return start, start + window
-    before, after = min(before, span.start), max(after, span.stop)  # labels may overlap
-    start = max(min((span.start + span.stop - window) // 2, after - window), before)
-    return start, min(start + window, after)
+def _around(span: LabelledSpan, first: int, last: int, window: int) -> tuple[int, int]:
+    """The window with the span in its middle, as far as these bounds allow."""
+    start = max(min((span.start + span.stop - window) // 2, last - window), first)
+    return start, min(start + window, last)
 
 
-def _left_over(lengths: Array, window: int, step: int) -> tuple[str, ...]:
-    short, spare = int((lengths < window).sum()), int(((lengths[lengths >= window] - window) % step).sum())
+def _left_over(recordings: Sequence[Recording], window: int, step: int) -> tuple[str, ...]:
+    short = sum(len(recording.readings) < window for recording in recordings)
+    lengths = np.array([span.stop - span.start for recording in recordings for span in recording.spans])
+    spare = int(((lengths[lengths >= window] - window) % step).sum())
     notes = [f"Left out {counted(short, 'recording')} shorter than the window."] if short else []
     return (*notes, *([f"Left out {counted(spare, 'row')} at the ends of recordings."] if spare else []))

@@ -57,6 +57,9 @@ class SampleFormat:
     group_column: str | None = None
     is_drawing: bool = False  # a sample is a whole drawing, as `window` pen points
     sensors: tuple[str, ...] = ()  # whose tables were joined, if each had its own
+    background: tuple[str, ...] = ()  # the labels that are no event, as text
+    repeated: tuple[str, ...] = ()  # those whose recordings were cut into events and rests
+    has_words: bool = False  # the sound has a background class, and classes of events such as words
     full_scale: float = 1.0  # of sound in files of floats
     pads_with_background: bool = False  # a short clip of sound, and not with silence
     magnitudes: tuple[Spread, ...] = ()  # of the training readings, by which later ones in other units are noticed
@@ -98,6 +101,9 @@ class SampleFormat:
                 rate=None if fields.get("rate") is None else as_rate(fields["rate"]),
                 is_drawing=bool(fields.get("is_drawing")),
                 sensors=tuple(map(str, fields.get("sensors", ()))),  # older files lack these
+                background=tuple(map(str, fields.get("background", ()))),
+                repeated=tuple(map(str, fields.get("repeated", ()))),
+                has_words=bool(fields.get("has_words")),
                 full_scale=max(float(fields.get("full_scale", 1)), 1.0),
                 pads_with_background=bool(fields.get("pads_with_background")),
                 magnitudes=tuple(map(_spread, fields.get("magnitudes", ()))),

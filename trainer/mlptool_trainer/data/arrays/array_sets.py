@@ -7,6 +7,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import labels, limits
+from mlptool_trainer.data.arrays.in_memory import LONGEST_SIDE
 from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.images.pixel_rows import are_pixels, as_pictures, fitted_samples, pictures_if_any
 from mlptool_trainer.data.options import ReadOptions
@@ -18,7 +19,6 @@ from mlptool_trainer.model.sample_format import SampleFormat, usual_step
 from mlptool_trainer.model.task import Classification
 
 _NARROWEST_PICTURE = 3  # pixels
-_MOST_OBLONG = 2  # whole numbers in a longer shape are windows of readings, unless they were stored as bytes
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ArraySource(Source):
         if x.ndim != 3:
             return pictures_if_any(self.path, dataset, options)
         short, long = sorted(x.shape[1:])
-        has_picture_shape = x.dtype == np.uint8 or options.size or long <= _MOST_OBLONG * short
+        has_picture_shape = x.dtype == np.uint8 or options.size or long <= LONGEST_SIDE * short
         if short >= _NARROWEST_PICTURE and has_picture_shape and are_pixels(x):
             return as_pictures(dataset, (x.shape[1], x.shape[2]), options)
         return replace(dataset, sample_format=SampleFormat(window=x.shape[1], step=usual_step(x.shape[1])))

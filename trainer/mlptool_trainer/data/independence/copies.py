@@ -19,13 +19,13 @@ _LOOKUP_LEVELS = 16
 
 def digests(x: Array) -> Array:
     """64 bits for each row. Equal numbers give equal digests, whatever their type."""
-    weights = _scrambled(np.arange(1, x.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+    weights = scrambled(np.arange(1, x.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     sums = np.empty(len(x), np.uint64)
     for block in row_blocks(*x.shape):
         bits = np.add(x[block], 0.0, dtype=np.float64, order="C").view(np.uint64)  # adding 0 turns -0 into 0
         bits ^= bits >> np.uint64(32)  # a round number differs from the next only in its top bits
         sums[block] = np.einsum("ij,j->i", bits, weights)
-    return _scrambled(sums)
+    return scrambled(sums)
 
 
 def fingerprints(dataset: Dataset) -> Array:
@@ -82,7 +82,7 @@ def is_lookup_table(x: Array, copy_numbers: Array) -> bool:
     return max(levels) <= _LOOKUP_LEVELS and (len(x) >= 2 * distinct or math.prod(levels) == distinct)
 
 
-def _scrambled(values: Array) -> Array:
+def scrambled(values: Array) -> Array:
     for _ in range(2):
         values = values * np.uint64(_ODD)
         values ^= values >> np.uint64(32)

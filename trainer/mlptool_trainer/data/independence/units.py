@@ -11,8 +11,9 @@ import numpy as np
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset, changes
 from mlptool_trainer.data.independence import copies, time_order
+from mlptool_trainer.data.recording import Recording
 
-_MOST_STRETCHES = 25  # in a log whose label changes often
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 25  # in a log whose label changes often
 _CLAIMING_SHARE = 1 / 3  # of a row's copies: so at most two are lost to learning for each that is scored
 SCORED_SHARE = 2 / 3  # of the samples: a score that leaves out the classes of more is not the model's
 _MARGIN = 0.005  # of a log's length: the rows beside a held-out stretch that are not learned
@@ -44,6 +45,19 @@ class Units:
             self.whole = copies.numbered(
                 np.where(is_lone, len(is_lone) + self._merging_copies(self._runs()), self.whole)
             )
+
+    def ranks(self, units: Array, seed: int) -> Array:
+        """The units, numbered at random. In a folder each has a lot of its own, so that a new file moves no other."""
+        origin = self._dataset.provenance
+        if origin is None or len(set(origin.files)) < 2:
+            return np.asarray(np.argsort(np.random.default_rng(seed).permutation(units.max() + 1))[units])
+        keys = self.prints[:, 0]
+        if origin.extents is not None:  # windows change with the options, and their recordings do not
+            own = np.array([each.digest if isinstance(each, Recording) else 0 for each in origin.sources], np.uint64)
+            keys = np.where(own[origin.numbers], own[origin.numbers] + origin.extents[:, 1].astype(np.uint64), keys)
+        _, firsts, places = np.unique(units, return_index=True, return_inverse=True)
+        lots = copies.scrambled(keys[firsts] + np.uint64(seed))
+        return np.asarray(np.argsort(np.argsort(lots, kind="stable"))[places])
 
     def lone_classes(self) -> Array:
         """Those that lie in a single recording or run."""
@@ -107,7 +121,10 @@ class Units:
         """Of one label in one recording. Where there are many, those that follow each other are joined."""
         is_start = changes(self.classes) | changes(self.recordings)
         starts = np.flatnonzero(is_start)
-        stretch_of_run = starts * _MOST_STRETCHES // len(is_start) if len(starts) > 2 * _MOST_STRETCHES else starts
+        rounds = len(starts) // (self.classes.max() + 1)  # how often each label comes
+        stretches = int(np.clip(rounds // 2, _FEWEST_STRETCHES, _MOST_STRETCHES))
+        is_joined = rounds > _FEWEST_STRETCHES or len(starts) > 2 * _MOST_STRETCHES
+        stretch_of_run = starts * stretches // len(is_start) if is_joined else starts
         return np.asarray((np.cumsum(changes(stretch_of_run)) - 1)[np.cumsum(is_start) - 1])
 
     def _merging_copies(self, recordings: Array) -> Array:

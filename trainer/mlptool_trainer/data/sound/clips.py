@@ -6,12 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mlptool_trainer.arrays import Array
-
-LONGEST_CLIP = 5  # seconds, with the silence around its sound
+from mlptool_trainer.data.segmentation import ABOVE_BACKGROUND, LONGEST_CLIP, QUIET_SHARE, block_powers
 
 _BLOCKS_A_SECOND = 50  # in which the power is measured
-_QUIET_SHARE = 0.2  # of the blocks: the background is no louder than these
-_ABOVE_BACKGROUND = 4  # times its power
 _EVENT_SHARE = 0.25  # of all the power: if less stands out, the sound is steady
 _STRAY_SHARE = 0.02  # of a sound's power, at each end: a click of the mouse is not part of it
 _FEWEST_BLOCKS, _STEADY = 4, 1.2  # of a background, and their deviation in dB; a word fades faster
@@ -79,8 +76,8 @@ def _background(readings: Array, rate: int) -> Array | None:
 
 def _powers(readings: Array, block: int) -> tuple[Array, float]:
     """The power of each block, and the most that still counts as background."""
-    powers = readings[: len(readings) // block * block].reshape(-1, block).var(axis=1)
-    return powers, _ABOVE_BACKGROUND * float(np.quantile(powers, _QUIET_SHARE))
+    powers = block_powers(readings, block)[:, 0]
+    return powers, ABOVE_BACKGROUND * float(np.quantile(powers, QUIET_SHARE))
 
 
 def loudest_start(readings: Array, window: int) -> int:

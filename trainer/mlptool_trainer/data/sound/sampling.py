@@ -1,13 +1,15 @@
 """The rate, the window and the step that suit a set of sounds and a microcontroller. docs/sound.md states the rules."""
 
 import math
+import statistics
 from collections.abc import Sequence
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
+from mlptool_trainer.data.segmentation import LONGEST_CLIP
 from mlptool_trainer.data.sound.audio_files import AudioFile
-from mlptool_trainer.data.sound.clips import LONGEST_CLIP, event_length
+from mlptool_trainer.data.sound.clips import event_length
 
 LOW_RATE, HIGH_RATE = 8000, 16000
 _ENOUGH_KEPT = 0.9  # of a class's power, at the low rate
@@ -15,21 +17,21 @@ _MEASURED_FILES = 8  # of each class
 
 _LONGEST_SOUND = 2  # seconds; what goes on for longer is heard a second at a time
 _ROOM = 1.25  # a sound's faint start and end make it this much longer than it measures
-_FITTING_SHARE = 0.99  # of the files
+_FITTING_SHARE, _MOST_WORDS = 0.99, 0.9  # of the files
 
 _ANSWERS_A_SECOND = 7  # at least; the step is rounded down to a power of two, which every usual hop divides
 _STEPS_A_WINDOW = 4  # at least
 
 
-def usual_rate(classes: Sequence[Sequence[AudioFile]]) -> int:
-    """The low rate, unless a class has much of its sound above what that can hold.
+def usual_rate(classes: Sequence[Sequence[AudioFile]], background: Sequence[AudioFile] = ()) -> int:
+    """The low rate, unless a class other than the background has much of its sound above what that can hold.
 
     The high one is never above any file's own rate, or a file's missing treble would give its class away."""
-    rates = [file.rate for files in classes for file in files]
+    rates = [file.rate for files in (*classes, background) for file in files]
     if min(rates) <= LOW_RATE:
         return min(max(rates), LOW_RATE)
     is_enough = all(kept_share(files, LOW_RATE) >= _ENOUGH_KEPT for files in classes)
-    return LOW_RATE if is_enough else min(*rates, HIGH_RATE)
+    return LOW_RATE if is_enough or (background and min(rates) < HIGH_RATE) else min(*rates, HIGH_RATE)
 
 
 def kept_share(files: Sequence[AudioFile], rate: int) -> float:
@@ -47,6 +49,19 @@ def usual_window(sounds: Sequence[Array], rate: int) -> int:
     window = int(np.quantile(needed, _FITTING_SHARE, method="higher"))
     step = usual_sound_step(window, rate)
     return min(math.ceil(window / step) * step, max(needed), rate if window <= rate else _LONGEST_SOUND * rate)
+
+
+def are_words(sounds: Sequence[Array], rate: int) -> bool:
+    """Whether most of one class's sounds are events, and not steady."""
+    lengths = [event_length(sounds[place], rate) for place in spread(len(sounds), _MEASURED_FILES)]
+    return statistics.median_low(lengths) <= _LONGEST_SOUND * rate
+
+
+def listening_window(words: Sequence[Array], rate: int) -> int:
+    """For words amid a background: half a second more than nearly all of them need, so that one may lie anywhere."""
+    needed = np.quantile([_needed_by_long_file(readings, rate) for readings in words], _MOST_WORDS, method="higher")
+    step = usual_sound_step(rate, rate)
+    return min(math.ceil((needed + rate / 2) / step), (2 * _LONGEST_SOUND + 1) * rate // 2 // step) * step
 
 
 def usual_sound_step(window: int, rate: int) -> int:

@@ -1,7 +1,7 @@
 """Data sets from files of sound, and single files as samples."""
 
-import hashlib
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,13 +15,22 @@ from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.segmentation import EventScale, segmented
 from mlptool_trainer.data.sound.audio_files import FULL_SCALE, AudioFile
-from mlptool_trainer.data.sound.clips import lengths_tell_classes
+from mlptool_trainer.data.sound.clips import event_length, lengths_tell_classes
 from mlptool_trainer.data.sound.label_tracks import read_track
-from mlptool_trainer.data.sound.sampling import kept_share, usual_rate, usual_sound_step, usual_window
+from mlptool_trainer.data.sound.sampling import (
+    are_words,
+    kept_share,
+    listening_window,
+    usual_rate,
+    usual_sound_step,
+    usual_window,
+)
 from mlptool_trainer.data.source import Source
 from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model.events import background_outputs
 from mlptool_trainer.model.sample_format import LOWEST_SOUND_RATE, SampleFormat
 from mlptool_trainer.model.task import Classification
 from mlptool_trainer.wording import counted, hertz, listed
@@ -50,26 +59,30 @@ class SoundSource(Source):
         classes: dict[str, list[AudioFile]] = {}
         for file, (_, name) in zip(files, self.files, strict=True):
             classes.setdefault(name, []).append(file)
-        rate = round(options.sample_rate or usual_rate(list(classes.values())))
+        names = list(classes)
+        quiet = options.background or [names[place] for place in background_outputs(names)]
+        others = [own for name, own in classes.items() if name not in quiet] or list(classes.values())
+        rate = round(options.sample_rate or usual_rate(others, [f for name in quiet for f in classes.get(name, ())]))
         if rate < LOWEST_SOUND_RATE:
             raise MlptoolError(
                 f"{self.folder}: sound needs a --sample-rate of at least {LOWEST_SOUND_RATE:,}, not {rate}"
             )
         recordings, notes = self._recordings(files, rate, options.encoding, None)
-        sounds = [each.readings[span.start : span.stop, 0] for each in recordings for span in each.spans]
         if all(each.readings.min() == each.readings.max() for each in recordings):
             raise MlptoolError(f"{self.folder}: every file is silent at 16 bits; check the microphone and its level")
-        window = options.window if options.window > 1 else usual_window(sounds, rate)
-        self._check_window(window, max(len(each.readings) for each in recordings), rate)
-        step = options.step or usual_sound_step(window, rate)
-        form = SampleFormat(window=window, step=step, rate=rate, full_scale=full_scale, encoding=options.encoding)
-        _, classes_of = labels.distinct([span.label for each in recordings for span in each.spans])
-        form = replace(
-            form, pads_with_background=lengths_tell_classes(np.array(list(map(len, sounds))), classes_of, window)
-        )
+        form = SampleFormat(rate=rate, full_scale=full_scale, encoding=options.encoding, background=options.background)
+        if not options.is_all_normal:
+            recordings, form, found = segmented(
+                recordings, form, EventScale.of_sound(rate, options.window), is_new=True
+            )
+            notes += tuple(found)
+        form, found = self._with_window(form, recordings, options)
+        notes += tuple(found)
         if full_scale > 1:
             notes += (f"Files of floats go beyond 1, so {full_scale:,.4g} was taken for full scale in all of them.",)
-        if shrill := [name for name, own in classes.items() if kept_share(own, rate) < _LITTLE_KEPT]:
+        if shrill := [
+            name for name, own in classes.items() if name not in quiet and kept_share(own, rate) < _LITTLE_KEPT
+        ]:
             notes += (
                 f"Most of the sound of {listed(shrill, 3)} lies above {hertz(rate // 2)} and is lost; "
                 "a higher --sample-rate keeps it.",
@@ -82,7 +95,10 @@ class SoundSource(Source):
             raise MlptoolError(f"{self.folder}: these sounds have classes, and the model predicts amounts")
         files, _ = _on_one_scale(self._files, schema.form.full_scale)
         recordings, notes = self._recordings(files, rate, schema.form.encoding, schema)
-        return self._dataset(recordings, schema.form, notes)
+        recordings, form, found = segmented(
+            recordings, schema.form, EventScale.of_sound(rate, schema.form.window), is_new=False
+        )
+        return self._dataset(recordings, form, (*notes, *found))
 
     @cached_property
     def _files(self) -> list[AudioFile]:
@@ -100,7 +116,7 @@ class SoundSource(Source):
             spans = read_track(self.tracks[path], file.rate, name, encoding) if path in self.tracks else spans
             spans = _at_rate(spans, file, rate, len(readings)) if spans else (LabelledSpan(0, len(readings), name),)
             recordings.append(Recording(path, readings[:, None], rate, spans))
-        contents = ((each.spans, hashlib.sha256(each.readings.data).digest()) for each in recordings)
+        contents = ((each.spans, each.digest) for each in recordings)
         places, notes = first_of_each([each.path for each in recordings], contents)
         recordings = [recordings[place] for place in places]
 
@@ -118,6 +134,40 @@ class SoundSource(Source):
             for number, each in enumerate(recordings)
         ], (*notes, *_file_notes(files))
 
+    def _with_window(
+        self, form: SampleFormat, recordings: list[Recording], options: ReadOptions
+    ) -> tuple[SampleFormat, list[str]]:
+        rate, by_label = form.sound_rate, defaultdict(list)
+        for each in recordings:
+            for start, stop, label in each.spans:
+                by_label[str(label)].append(each.readings[start:stop, 0])
+        sounds = [sound for own in by_label.values() for sound in own]
+        words = [
+            label
+            for label, own in by_label.items()
+            if form.background and label not in form.background and (label in form.repeated or are_words(own, rate))
+        ]
+        spoken = [sound for label in words for sound in by_label[label]]
+        window = options.window
+        if window == 1:
+            window = listening_window(spoken, rate) if words else usual_window(sounds, rate)
+        self._check_window(window, max(len(each.readings) for each in recordings), rate)
+        if words and (length := sum(len(sound) for name in form.background for sound in by_label[name])) < window:
+            raise MlptoolError(
+                f"{self.folder}: has {length / rate:.2g} s of background, and one window takes {window / rate:.2g} s; "
+                "record at least a minute of the room and of other words"
+            )
+        notes = []
+        if count := sum(window < event_length(sound, rate) < math.inf for sound in spoken):
+            notes.append(
+                f"The sound in {counted(count, 'clip')} is longer than the window of {window / rate:.2g} s, so the "
+                "model hears only a part of it; --window changes that."
+            )
+        classes = np.repeat(np.arange(len(by_label)), list(map(len, by_label.values())))
+        is_telling = lengths_tell_classes(np.array(list(map(len, sounds))), classes, window)
+        step = options.step or usual_sound_step(window, rate)
+        return replace(form, window=window, step=step, pads_with_background=is_telling, has_words=bool(words)), notes
+
     def _check_window(self, window: int, longest: int, rate: int) -> None:
         """Padding makes a clip as long as any window, but beyond a second or twice the longest that is a mistake."""
         if window < SHORTEST_WINDOW:
@@ -130,13 +180,19 @@ class SoundSource(Source):
         limits.check(self.folder, window, limits.FEATURES, "readings in a window")
 
     def _dataset(self, recordings: list[Recording], form: SampleFormat, notes: tuple[str, ...]) -> Dataset:
-        lengths = np.array([span.stop - span.start for each in recordings for span in each.spans])
+        spans = [span for each in recordings for span in each.spans]
+        lengths = np.array([span.stop - span.start for span in spans])
         limits.check_samples(self.folder, len(lengths), form.window, 2)
-        rate, step = form.sound_rate, _stride(lengths, form)
-        dataset = cut_windows(self.folder, recordings, form, step)
+        # Words are learned against whole recordings of the background, so its windows may leave gaps.
+        is_sparse = np.array([form.has_words and str(span.label) in form.background for span in spans])
+        rate, step = (
+            form.sound_rate,
+            min(_stride(lengths[~is_sparse], form), max(form.window // form.step, 1) * form.step),
+        )
+        dataset = cut_windows(
+            self.folder, recordings, form, step, _stride(lengths[is_sparse], form) if is_sparse.any() else step
+        )
         summary = f"A sample is {form.window / rate:.3g} s of sound at {hertz(rate)}."
-        if len(dataset.y) > len(lengths):
-            summary += f" Long recordings were cut into windows, one every {step / rate:.2g} s."
         return dataset.noting(summary, *self.notes, *notes)
 
 
@@ -194,6 +250,6 @@ def _rate_of(schema: Schema, source: Path) -> int:
 
 
 def _stride(lengths: Array, form: SampleFormat) -> int:
-    """Whole steps from one window to the next: one if there is little sound, and at most as many as leave no gap."""
+    """Whole steps from one window to the next: one if there is little sound."""
     steps = int((lengths[lengths >= 2 * form.window] - form.window).sum()) // form.step
-    return form.step * max(min(math.ceil(steps / _PLENTY_OF_WINDOWS), form.window // form.step), 1)
+    return form.step * max(math.ceil(steps / _PLENTY_OF_WINDOWS), 1)

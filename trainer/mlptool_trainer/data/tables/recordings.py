@@ -9,6 +9,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset, changes
+from mlptool_trainer.data.independence.time_order import follow_each_other
 from mlptool_trainer.data.rates import at_one_rate
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.tables.bookkeeping import Purpose
@@ -16,6 +17,9 @@ from mlptool_trainer.data.tables.cells import name_key
 from mlptool_trainer.data.tables.clocks import UNIT_NAMES, clock_in, find_clock
 from mlptool_trainer.data.tables.columns import ColumnRoles
 from mlptool_trainer.data.tables.table import Table
+from mlptool_trainer.model.events import background_outputs
+
+_LONGEST_WINDOW, _MOST_CHANNELS = 512, 32  # of a window that is suggested
 
 
 def number_recordings(table: Table, columns: ColumnRoles, classes: Array, window: int = 1) -> Array:
@@ -83,6 +87,36 @@ def recordings_of(
         return [replace(each, rate=None, clock=None) for each in recordings], []
     recordings, notes = at_one_rate(recordings, rate)
     return recordings, [*(() if rate else assumed), *notes]
+
+
+def suggested_window(rows: Dataset, table: Table, columns: ColumnRoles, files: int) -> str | None:
+    """For a log that was read without one: a recording if all are as long, an event's length, or about 1.5 s."""
+    classes, recordings = (
+        rows.class_numbers(),
+        np.zeros(len(rows.y), int) if rows.recordings is None else rows.recordings,
+    )
+    if (
+        recordings.max() >= files
+        and np.ptp(lengths := np.bincount(recordings)) == 0
+        and 1 < lengths[0] <= _LONGEST_WINDOW
+    ):
+        return f"Each row is a sample. To make each recording one, give --window {lengths[0]}."
+    if rows.x.shape[1] > _MOST_CHANNELS or not (rows.timed or follow_each_other(rows, classes)):
+        return None
+    clock = find_clock(table, columns.unused(table))
+    rate = table.rate or (1 / (clock.step * unit) if clock and (unit := clock.likely_unit(None)) else None)
+    starts = np.flatnonzero(changes(classes) | changes(recordings))
+    runs, is_event = (
+        np.diff(starts, append=len(classes)),
+        ~np.isin(classes[starts], () if rows.regression else background_outputs(np.unique(rows.y))),
+    )
+    usual = np.median(runs[is_event] if is_event.any() else runs)
+    window = min(
+        2 ** round(np.log2(np.clip(1.5 * rate, 16, _LONGEST_WINDOW) if rate else 64)), 2 ** round(np.log2(usual))
+    )
+    seconds = f" ({window / rate:.2g} s)" if rate else ""
+    advice = f"The rows follow each other in time. To learn how they change, try --window {window}{seconds}."
+    return advice if window >= 8 else None
 
 
 def _runs(labels: Array) -> tuple[LabelledSpan, ...]:

@@ -14,13 +14,20 @@ from mlptool_trainer.data.independence.copies import digests
 from mlptool_trainer.data.logs.left_out import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.segmentation import EventScale, segmented
 from mlptool_trainer.data.source import Source
 from mlptool_trainer.data.tables.bookkeeping import Purpose
 from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, match_columns
 from mlptool_trainer.data.tables.drawings import choose_pen_columns, whole_drawings
 from mlptool_trainer.data.tables.label_column import choose_task, named_label
-from mlptool_trainer.data.tables.recordings import has_blocks_of_one_label, number_recordings, recordings_of, subjects
+from mlptool_trainer.data.tables.recordings import (
+    has_blocks_of_one_label,
+    number_recordings,
+    recordings_of,
+    subjects,
+    suggested_window,
+)
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
@@ -74,12 +81,15 @@ class TableSource(Source):
         if {"stroke", "x", "y"} <= set(first.keys):
             rows = rows.noting("These look like pen points. To learn from whole drawings, give --features strokes.")
         if rows.recordings is not None:
-            lengths = np.bincount(rows.recordings)
-            rows = rows.noting(f"Found {counted(len(lengths), 'recording')}.")
-            if form.window == 1 and len(lengths) > len(self.tables) and lengths.min() == lengths.max() > 1:
-                rows = rows.noting(f"Each row is a sample. To make each recording one, give --window {lengths[0]}.")
-        dataset = _windowed(self.path, rows, parts)
-        if form.window > 1 and not rows.regression and len(lost := np.setdiff1d(rows.y, dataset.y)):
+            rows = rows.noting(f"Found {counted(int(rows.recordings.max()) + 1, 'recording')}.")
+        if form.window == 1 and not options.size and (advice := suggested_window(rows, first, columns, len(parts))):
+            rows = rows.noting(advice)
+        dataset = _windowed(self.path, rows, parts, finds_events=not (rows.regression or options.is_all_normal))
+        if (
+            form.window > 1
+            and not rows.regression
+            and len(lost := np.setdiff1d(np.unique(rows.y).astype(str), dataset.y.astype(str)))
+        ):
             raise MlptoolError(f"{self.path}: no recording of {listed(list(map(str, lost)))} has {form.window:,} rows")
         return pictures_if_any(self.path, dataset, options)
 
@@ -161,15 +171,22 @@ def table_samples(table: Table, schema: Schema) -> Dataset:
     return replace(dataset, x=fitted_samples(table.path, dataset.x, schema))
 
 
-def _windowed(source: Path, rows: Dataset, parts: list[_Part], schema: Schema | None = None) -> Dataset:
+def _windowed(
+    source: Path, rows: Dataset, parts: list[_Part], schema: Schema | None = None, finds_events: bool = False
+) -> Dataset:
     """For a model, the recordings are brought to its rate. For a new one, they decide its rate."""
     form = rows.sample_format
     if form.window == 1:
         return rows
     tables = [(table, columns) for table, _, columns in parts]
     recordings, notes = recordings_of(rows, tables, form.rate, keep_unknown=schema is not None)
-    form = replace(form, rate=recordings[0].rate)
-    dataset = cut_windows(source, recordings, form, form.step)
+    scale, form = EventScale.of_log(form.window), replace(form, rate=recordings[0].rate)
+    cut, with_rests, found = segmented(recordings, form, scale, is_new=finds_events)
+    dataset = cut_windows(source, cut, with_rests, form.step)
+    if finds_events and not set(with_rests.background) & set(dataset.y.astype(str)) and with_rests.repeated:
+        # No rest is as long as a window, so the events are learned with the rests around them, as they came.
+        dataset, found = cut_windows(source, recordings, form, form.step), []
+    notes += found
     timing = f" ({form.window / form.rate:.3g} s at {hertz(form.rate)})" if form.rate else ""
     samples = counted(len(dataset.y), "sample")
     summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
@@ -211,6 +228,7 @@ def _describe(table: Table, columns: ColumnRoles, options: ReadOptions) -> Sampl
         group_column=names[columns.group] if names and columns.group is not None else None,
         roles=columns.letters(table.width),
         rate=options.sample_rate and as_rate(options.sample_rate),
+        background=options.background,
         encoding=options.encoding,
         decimal=options.decimal,
     )
