@@ -14,6 +14,7 @@ from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.learning import CopyStage, LearningRule
 from mlptool_export.program.lowering import lower
 from mlptool_export.program.operations import Buffer, Program
+from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.program.stream import StreamShape
 from mlptool_trainer.arrays import Array, row_blocks, samples_of_length
 from mlptool_trainer.errors import MlptoolError
@@ -106,12 +107,15 @@ class FixedModel:
 
     @property
     def network(self) -> "FixedModel":
-        """The same without its front end, so that it takes the features, and without a distance stage."""
+        """What takes `model.network_inputs`: the same without front end, time-delay layers and distance stage."""
         model, encoding = self.model.network, self.encoding
-        first, *others = (stage for stage in self.stages if stage not in (self.features, self.distance))
+        pooled = next((number for number, each in enumerate(self.stages, 1) if isinstance(each, PoolingStage)), 0)
+        first, *others = (stage for stage in self.stages[pooled:] if stage not in (self.features, self.distance))
         if self.model.front_end:
-            first = replace(self.layers[0], clamps_inputs=True)
-            encoding = Encoding.unchanged(first.inputs, *first.input_range)
+            count = len(self.model.time_delay.layers) if self.model.time_delay else 0
+            *sliding, dense = self.layers[: count + 1]
+            first = replace(dense, clamps_inputs=True)
+            encoding = Encoding.in_steps(dense.inputs, *dense.input_range, sliding[-1].step if sliding else 1)
         elif not self.distance:
             return self
         scale, offset = (each[: model.output_count] for each in (self.score_scale, self.score_offset))

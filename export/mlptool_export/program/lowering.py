@@ -6,6 +6,7 @@ from mlptool_export.program.dense import DenseStage
 from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.learning import CopyStage, LearningRule
 from mlptool_export.program.operations import Buffer, Operation, Program
+from mlptool_export.program.pooling import PoolingStage
 from mlptool_trainer.features.composition import FeatureStage, FramedStage, SlidingStage
 from mlptool_trainer.features.stage import Stage
 from mlptool_trainer.features.stages.raw import RawStage
@@ -25,6 +26,7 @@ def lower(stages: Sequence[Stage], readings: Buffer, learning: LearningRule | No
         features = source = lowering.add(chain.pop(0), readings)
     for number, stage in enumerate(chain, 1):
         source = lowering.add(stage, source, (scores, 0) if number == len(chain) else None)
+        features = source if isinstance(stage, PoolingStage) else features
     if distance:  # it stands beside the network, and adds a score to the network's
         if distance.amended != (chain[-1].outputs if chain else 0):
             raise ValueError("the distance stage does not fit the network")

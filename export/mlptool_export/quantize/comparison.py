@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.lowering import lower
 from mlptool_export.quantize.quantizer import float_layers
 from mlptool_export.quantize.rounding import keeps_steps
 from mlptool_trainer.arrays import Array, row_blocks
@@ -59,7 +60,8 @@ def compare(fixed: FixedModel, x: Array, y: Array | None) -> Comparison:
     # R squared needs answers that vary. Where the float model's do not, the error is set against their size.
     agreements = np.where(np.isnan(agreements), 1 - (worst_errors / spans)[: len(agreements)] ** 2, agreements)
     drops = 1 - agreements
-    if isinstance(task, Classification) and all(keeps_steps(layer, fixed.format) for layer in fixed.model.layers):
+    layers = fixed.model.named_layers.values()
+    if isinstance(task, Classification) and all(keeps_steps(layer, fixed.format) for layer in layers):
         # No weight was rounded, and an 8-bit runtime could not tell such close classes apart either.
         drops = np.mean(np.concatenate(shortfalls) > TIE * spans[0], keepdims=True)
     in_float, in_fixed = (drops * np.nan if y is None else task.scores(answers, y) for answers in (before, after))
@@ -71,15 +73,22 @@ def layer_errors(fixed: FixedModel, x: Array) -> list[float]:
     """Each layer's worst error, as a share of the span of its float outputs."""
     if not fixed.layers:
         return []
-    x, fixed = fixed.model.network_inputs(x[:LAYER_SAMPLES]), fixed.network
-    encoding = fixed.encoding
-    values, errors = (x - encoding.centre.astype(np.float64)) * encoding.gain, []
-    buffers = fixed.program.run(fixed.encode(x))
-    traced = {each.stage: buffers[each.destination] for each in fixed.program.operations}
-    for exact, layer in zip(float_layers(fixed.model, encoding), fixed.layers, strict=True):
-        values = exact.activation(values @ exact.weights + exact.bias)
-        errors.append(float(np.abs(traced[layer] * layer.step - values).max()) / _span(values))
-    return errors
+    model, x, network = fixed.model, x[:LAYER_SAMPLES], fixed.network
+    exact = []
+    if model.front_end and model.time_delay:
+        steps = zip(model.time_delay.layers, model.time_delay.layer_by_layer(model.front_end.run(x)), strict=True)
+        exact = [layer.activation(sums).reshape(len(x), -1) for layer, (_, sums) in steps]
+    values = (model.network_inputs(x) - network.encoding.centre.astype(np.float64)) * network.encoding.gain
+    for layer in float_layers(network.model, network.encoding):
+        values = layer.activation(values @ layer.weights + layer.bias)
+        exact.append(values)
+    program = lower([stage for stage in fixed.stages if stage is not fixed.distance], fixed.program.input, None)
+    buffers = program.run(fixed.encode(x))
+    traced = {each.stage: buffers[each.destination] for each in program.operations}
+    return [
+        float(np.abs(traced[layer] * layer.step - values).max()) / _span(values)
+        for layer, values in zip(fixed.layers, exact, strict=True)
+    ]
 
 
 def made_up_samples(model: Model) -> Array:

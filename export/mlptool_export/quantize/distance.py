@@ -33,7 +33,8 @@ def anomaly_model(model: Model, form: NumberFormat) -> FixedModel:
     assert model.clusters
     encoding, step = _anomaly_encoding(model, model.clusters), model.clusters.sharpness / NORMAL_SCORE
     features = (model.front_end.stage,) if model.front_end else ()
-    stage = _stage(model, model.clusters, encoding, step)
+    on_inputs = Encoding.unchanged(model.sizes[0], *INT16_RANGE) if model.front_end else encoding
+    stage = _stage(model, model.clusters, on_inputs, step)
     return FixedModel(model, form, encoding, (*features, stage), model.task, np.full(2, step), np.zeros(2))
 
 
@@ -41,7 +42,7 @@ def with_distance(classifier: FixedModel, model: Model) -> FixedModel:
     """`classifier` stands for the model without its clusters. All of its scores have one scale."""
     assert model.clusters
     scale, offset = (np.full(model.output_count, each[0]) for each in (classifier.score_scale, classifier.score_offset))
-    stages = (*classifier.stages, _stage(model, model.clusters, classifier.encoding, float(scale[0])))
+    stages = (*classifier.stages, _stage(model, model.clusters, classifier.network.encoding, float(scale[0])))
     return replace(classifier, model=model, stages=stages, task=model.task, score_scale=scale, score_offset=offset)
 
 
@@ -56,8 +57,7 @@ def _anomaly_encoding(model: Model, clusters: Clusters) -> Encoding:
 
 
 def _stage(model: Model, clusters: Clusters, encoding: Encoding, score_step: float) -> DistanceStage:
-    if model.front_end:
-        encoding = Encoding.unchanged(model.sizes[0], *INT16_RANGE)
+    """`encoding` is that of the network's inputs."""
     classes, per_class, count = clusters.centres.shape
     gains = DEVIATION / (clusters.spreads * np.abs(encoding.gain))
     gain_shift = int(np.clip(math.floor(math.log2(HIGHEST_GAIN / gains.max())), 0, MOST_GAIN_SHIFT))

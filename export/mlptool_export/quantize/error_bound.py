@@ -42,6 +42,8 @@ def error_bound(fixed: FixedModel) -> ErrorBound:
     """The float model sees the same integer features, so only the network adds an error."""
     if fixed.distance:
         return ErrorBound(None, "the score for distance is not covered")
+    if fixed.model.time_delay:
+        return ErrorBound(None, "time-delay layers are not covered")
     fixed = fixed.network
     model, encoding = fixed.model, fixed.encoding
     if fixed.layers != fixed.stages:

@@ -31,10 +31,10 @@ def _correction(fixed: FixedModel) -> Correction:
             f"to learn, the last layer may have {MOST_SEEN} inputs, and it has {last.inputs:,}; "
             "train with a narrower last hidden layer, such as --hidden 64"
         )
-    largest = max(_largest_input(fixed), 1)
+    largest = max(_largest_input(fixed.network), 1)
     input_shift = max(round(math.log2(largest / SEEN_RANGE[1])), 0)
     peak = min(largest / 2**input_shift, SEEN_RANGE[1])
-    margin = int(np.clip(min(MARGIN / fixed.score_scale[0], _score_span(fixed) / 2), *MARGIN_RANGE))
+    margin = int(np.clip(min(MARGIN / fixed.score_scale[0], _score_span(fixed.network) / 2), *MARGIN_RANGE))
     return Correction(
         inputs=last.inputs,
         classes=fixed.distance.classes if fixed.distance else last.outputs,
@@ -50,7 +50,7 @@ def _largest_input(fixed: FixedModel) -> float:
     """Of the last layer, in training."""
     model = fixed.model
     if len(fixed.layers) == 1:
-        ends = fixed.network.encoding.encode(np.array([model.input_low, model.input_high]))
+        ends = fixed.encoding.encode(np.array([model.input_low, model.input_high]))
         return float(np.abs(ends.astype(np.int32)).max())
     return float(np.abs(_range_seen(fixed, len(fixed.layers) - 2)).max())
 

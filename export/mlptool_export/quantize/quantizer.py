@@ -1,6 +1,7 @@
 """From a float model to integers. Every scale is chosen here, from the model alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from mlptool_export.program.dense import (
     sum_bounds,
 )
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.quantize.distance import anomaly_model, with_distance
 from mlptool_export.quantize.encoding import choose_encoding, folded_weights
 from mlptool_export.quantize.learning import able_to_learn
@@ -28,12 +30,15 @@ from mlptool_export.quantize.rounding import (
     weight_steps,
 )
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.features.composition import SlidingStage
 from mlptool_trainer.features.encoding import Encoding
+from mlptool_trainer.features.stage import INT16_RANGE, Stage
 from mlptool_trainer.model.activations import Activation, Shape
 from mlptool_trainer.model.contents import Layer
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.formats import NumberFormat, number_format
 from mlptool_trainer.model.task import Classification, Regression
+from mlptool_trainer.model.time_delay import TimeDelay
 
 ROUNDING_ROOM = 1.02  # the steps may yet grow, and move the sums a little
 UNSEEN_SHARE = 4  # where no sums were measured, the worst case is taken as this many times the usual
@@ -62,6 +67,14 @@ class Signal:
     far: Bounds | None  # for readings far outside it; None where those need not be followed
     mean: Array  # rounding the weights is made up for at this point
 
+    def repeated(self, count: int) -> "Signal":
+        """For a layer that reads several positions of it, and so `count` numbers."""
+
+        def widened(bounds: Bounds) -> Bounds:
+            return np.resize(bounds[0], count), np.resize(bounds[1], count)
+
+        return Signal(self.limits, widened(self.usual), self.far and widened(self.far), np.resize(self.mean, count))
+
 
 def quantize(model: Model, form: str | None = None, *, learn: bool = False) -> FixedModel:
     """`form` is "q15", "q7" or "q4"; by default, what the model was trained for. With `learn`, a board can learn on."""
@@ -79,22 +92,44 @@ def _network(model: Model, chosen: NumberFormat) -> FixedModel:
     features = model.front_end.stage
     # Its features never leave their range, so the network has nothing to clamp and no far readings to follow.
     on_features = replace(model.network, whole_inputs=False)
-    network = _quantized(on_features, chosen, Encoding.unchanged(features.outputs, *features.output_range))
+    before: list[Stage] = [features]
+    step = 1.0
+    if model.time_delay:
+        following = float_layers(on_features, Encoding.unchanged(model.sizes[0], *INT16_RANGE))[0]
+        stages, step = _time_delay(model.time_delay, features, following, chosen)
+        before += stages
+    network = _quantized(on_features, chosen, Encoding.in_steps(model.sizes[0], *before[-1].output_range, step))
     first, *others = network.layers
-    stages = (features, replace(first, clamps_inputs=False), *others)
-    return replace(network, model=model, encoding=model.front_end.encoding, stages=stages)
+    stages = [*before, replace(first, clamps_inputs=False), *others]
+    return replace(network, model=model, encoding=model.front_end.encoding, stages=tuple(stages))
+
+
+def _time_delay(delay: TimeDelay, features: Stage, following: Layer, form: NumberFormat) -> tuple[list[Stage], float]:
+    """The sliding layers and the pooling, and what one unit of its outputs is worth."""
+    low, high = (np.full(delay.layers[0].inputs, end) for end in features.output_range)
+    layers = _chain(delay.layers, Signal(features.output_range, (low, high), None, np.zeros(len(low))), form, following)
+    stages, positions = list[Stage](), features.outputs // delay.width
+    for layer, width, stride in zip(layers, delay.widths, delay.strides, strict=False):
+        sliding = SlidingStage(layer, positions, width, stride)
+        stages, positions = [*stages, sliding], sliding.frames
+    last = layers[-1]
+    return [*stages, PoolingStage.over(positions, last.outputs, delay.pooling, last.output_range)], last.step
+
+
+def _chain(layers: Sequence[Layer], signal: Signal, form: NumberFormat, after: Layer | None = None) -> list[DenseStage]:
+    """Each layer reads one or more positions of the outputs before it. `after` reads the last one's."""
+    every = [each if keeps_steps(each, form) else replace(each, steps=None) for each in (*layers, after) if each]
+    fixed: list[DenseStage] = []
+    for layer, following in zip(every[: len(layers)], [*every[1:], None], strict=False):
+        signal = signal.repeated(layer.inputs)
+        fixed.append(_fixed_layer(_rescaled(layer, fixed[-1].step if fixed else 1.0), signal, following, form))
+        usual, far = output_bounds(fixed[-1], *signal.usual), signal.far and output_bounds(fixed[-1], *signal.far)
+        signal = Signal(fixed[-1].output_range, usual, far, np.zeros(layer.outputs))
+    return fixed
 
 
 def _quantized(model: Model, chosen: NumberFormat, encoding: Encoding) -> FixedModel:
-    layers = [
-        each if keeps_steps(each, chosen) else replace(each, steps=None) for each in float_layers(model, encoding)
-    ]
-    signal = _input_signal(model, encoding)
-    fixed: list[DenseStage] = []
-    for layer, following in zip(layers, [*layers[1:], None], strict=True):
-        fixed.append(_fixed_layer(_rescaled(layer, fixed[-1].step if fixed else 1.0), signal, following, chosen))
-        usual, far = output_bounds(fixed[-1], *signal.usual), signal.far and output_bounds(fixed[-1], *signal.far)
-        signal = Signal(fixed[-1].output_range, usual, far, np.zeros(layer.outputs))
+    fixed = _chain(float_layers(model, encoding), _input_signal(model, encoding), chosen)
     scale, offset = model.output_scale, model.output_offset
     if _scales_classes_apart(model):
         scale, offset = np.ones(len(scale)), np.zeros(len(scale))

@@ -23,6 +23,11 @@ class Encoding:
         """For whole numbers that pass as they are."""
         return cls(np.dtype(dtype), low, high, np.zeros(inputs, np.float32), np.ones(inputs, np.float32))
 
+    @classmethod
+    def in_steps(cls, inputs: int, low: int, high: int, step: float) -> "Encoding":
+        """For numbers that come as multiples of `step`."""
+        return replace(cls.unchanged(inputs, low, high), gain=np.full(inputs, 1 / step, np.float32))
+
     @property
     def is_raw(self) -> bool:
         return not self.centre.any() and bool((self.gain == 1).all())
