@@ -37,7 +37,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Alternative:
     losses: Array  # of each sample
     score: float
     causes: tuple[str, ...] = ()
@@ -65,7 +65,7 @@ def check_against_data(model: Model, unscaled: Model, data: Dataset) -> Finding 
     return Finding(f"{opening}; most likely {' and '.join(best.causes)}: {remedy}", bool(is_error))
 
 
-def _with_other_scalings(unscaled: Model, data: Dataset) -> Iterator[Candidate]:
+def _with_other_scalings(unscaled: Model, data: Dataset) -> Iterator[Alternative]:
     form = data.sample_format
     for what, pairs in _usual_scalings(data.x, form.window, per_column=form.image_shape is None):
         mean, divisor = (np.resize(part, unscaled.sample_length) for part in pairs.T)
@@ -74,14 +74,14 @@ def _with_other_scalings(unscaled: Model, data: Dataset) -> Iterator[Candidate]:
             yield replace(trial, causes=(cause, *trial.causes), options=(option, *trial.options), rescales=True)
 
 
-def _is_far_better(other: Candidate, given: Candidate, guessing: float) -> bool:
+def _is_far_better(other: Alternative, given: Alternative, guessing: float) -> bool:
     ours, theirs = min(given.losses.mean() / guessing, 1), other.losses.mean() / guessing
     gains = given.losses - other.losses
     is_significant = ours >= NEAR_CHANCE or gains.sum() > Z_THRESHOLD * np.linalg.norm(gains)  # a sign test
     return bool(is_significant and (theirs <= FEWER_ERRORS * ours or ours - theirs >= LARGE_GAIN))
 
 
-def _scored(model: Model, outputs: Array, y: Array) -> list[Candidate]:
+def _scored(model: Model, outputs: Array, y: Array) -> list[Alternative]:
     """The outputs as they are, followed by other label orders or output scalings."""
     task = model.task
     return (
@@ -104,19 +104,19 @@ def _chance_loss(model: Model, data: Dataset) -> float:
     )
 
 
-def _score_label_orders(labels: Array, outputs: Array, y: Array) -> list[Candidate]:
+def _score_label_orders(labels: Array, outputs: Array, y: Array) -> list[Alternative]:
     """With the labels as they are; and in the order that fits best, if that is another."""
     chosen, sorter = outputs.argmax(axis=1), np.argsort(labels)
     truth = sorter[np.searchsorted(labels, y, sorter=sorter)]
     order = _best_order(chosen, truth, len(labels))
     wrong, still_wrong = (chosen != truth).astype(float), (order[chosen] != truth).astype(float)
-    candidates = [Candidate(wrong, 1 - wrong.mean())]
+    alternatives = [Alternative(wrong, 1 - wrong.mean())]
     if still_wrong.sum() < wrong.sum():
         option = f"--labels {_shell_quoted(','.join(map(str, labels[order])))}"
-        candidates.append(
-            Candidate(still_wrong, 1 - still_wrong.mean(), ("its outputs are in another order",), (option,))
+        alternatives.append(
+            Alternative(still_wrong, 1 - still_wrong.mean(), ("its outputs are in another order",), (option,))
         )
-    return candidates
+    return alternatives
 
 
 def _best_order(chosen: Array, truth: Array, count: int) -> Array:
@@ -133,14 +133,14 @@ def _best_order(chosen: Array, truth: Array, count: int) -> Array:
     return np.array([order[output] if output in order else next(left) for output in range(count)])
 
 
-def _score_output_scalings(outputs: Array, y: Array) -> list[Candidate]:
+def _score_output_scalings(outputs: Array, y: Array) -> list[Alternative]:
     """With the outputs as they are, and as if the targets had been scaled in each of the usual ways."""
     targets = y.reshape(outputs.shape).astype(np.float64)
     variance = np.where(np.ptp(targets, axis=0) > 0, targets.var(axis=0), np.maximum(targets[0] ** 2, 1.0))
 
-    def scored(values: Array, causes: tuple[str, ...] = (), options: tuple[str, ...] = ()) -> Candidate:
+    def scored(values: Array, causes: tuple[str, ...] = (), options: tuple[str, ...] = ()) -> Alternative:
         losses = ((values - targets) ** 2 / variance).mean(axis=1)
-        return Candidate(losses, 1 - losses.mean(), causes, options, rescales=True)
+        return Alternative(losses, 1 - losses.mean(), causes, options, rescales=True)
 
     return [scored(outputs)] + [
         scored(
