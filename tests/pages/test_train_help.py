@@ -1,5 +1,5 @@
 from mlptool.cli.train_command import command
-from mlptool.cli.train_help import OTHERS
+from mlptool.cli.training_options import OTHERS
 
 
 def test_every_option_stands_once_and_the_usual_ones_come_first(tmp_path, mlptool_in):

@@ -8,8 +8,7 @@ from mlptool.cli.data_options import data_options
 from mlptool.cli.options import FILE, PATH, json_option
 from mlptool.cli.phrases import describe, export_command, say_alarms, say_score
 from mlptool.cli.terminal import Terminal
-from mlptool.cli.train_help import TrainCommand
-from mlptool.cli.training_options import training_options
+from mlptool.cli.training_options import TrainCommand, training_options
 from mlptool.workflows.shared.command_lines import command_line
 from mlptool.workflows.train import FIT_SECONDS, HELD_OUT_SHARE, FitResult, TrainResult, train_file
 from mlptool_trainer.data.options import ReadOptions
