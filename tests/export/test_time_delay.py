@@ -76,7 +76,7 @@ def test_distance_and_lessons_work_on_the_pooled_results(tmp_path):
     model = replace(model, task=task, clusters=Clusters(centres, spreads, threshold, 0.5, 4.0, 8.0))
     fixed = mlptool.quantize(model, learn=True)
     samples = fixed.encode(x)
-    is_clear = np.abs(distances / threshold - 1) > 0.03
+    is_clear = np.abs(distances / threshold - 1) > 0.2  # the distance stage counts in sixteenths of a deviation
     np.testing.assert_array_equal((fixed.run(samples).argmax(axis=1) == 3)[is_clear], distances[is_clear] > threshold)
     check_under_sanitizers(fixed, samples, tmp_path)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlptool_export.quantize.quantizer import quantize
 from mlptool_trainer.features.composition import FeatureStage, SlidingStage
 from mlptool_trainer.features.front_end import FrontEnd, encoding_for
 from mlptool_trainer.features.stages.average import AverageStage
@@ -58,3 +59,10 @@ def untrained(kind):
         sample_format=form,
     )
     return model.measured_on(x), x
+
+
+def listening(kind, rule):
+    """The integer model with this rule for events, and encoded readings in which it finds some."""
+    model, x = untrained(kind)
+    fixed = quantize(replace(model, events=rule))
+    return fixed, fixed.encode(x[:30]).reshape(-1, fixed.stream.channels)

@@ -16,7 +16,7 @@ CALLERS_CODE_BYTES, STREAM_CODE_BYTES = 200, 500  # the functions around the rou
 SLIDING_CODE_BYTES = 400  # in both of those, for each further one
 CALL_FRAME_BYTES = 32  # of a function that only calls others
 FIELD_BYTES = 4
-LEARNING_CODE_BYTES = 3000
+LEARNING_CODE_BYTES, EVENTS_CODE_BYTES = 3000, 900
 
 
 class Footprint(NamedTuple):
@@ -32,6 +32,7 @@ def footprint(fixed: FixedModel, core_name: str) -> Footprint:
     code += MANY_SCORES_CODE_BYTES if fixed.output_count >= MANY_SCORES else 0
     code += PICKING_CODE_BYTES * sum(routine.streamlined.picked is not None for routine in planned.routines)
     code += STREAM_CODE_BYTES if stream else 0
+    code += EVENTS_CODE_BYTES if fixed.detector else 0
     code += LEARNING_CODE_BYTES if fixed.learning else 0
     stack = own_frame = _working_stack(program, planned) + _learning_stack(fixed)
     if not program.is_one_call:
@@ -47,9 +48,10 @@ def footprint(fixed: FixedModel, core_name: str) -> Footprint:
 
 
 def push_stack(fixed: FixedModel, core_name: str) -> int:
-    """The RAM of `push`, beside the stream's state."""
+    """The RAM of `push` or `listen`, beside the stream's state."""
     planned = plan(fixed, core_name)
     working = _working_stack(fixed.program, planned) + _learning_stack(fixed)
+    working += CALL_FRAME_BYTES + 2 * fixed.output_count if fixed.detector else 0
     return _record_bytes(planned) + 2 * CALL_FRAME_BYTES + working
 
 

@@ -17,10 +17,8 @@ EACH_CORTEX_M = "MLP_FOR_EACH_CORTEX_M"
 TEMPLATES = {
     "library.properties": "library.properties",
     "library.json": "library.json",
-    "examples/Minimal/Minimal.ino": "Minimal.ino",
     "examples/SerialTest/SerialTest.ino": "SerialTest.ino",
 }
-STREAM_TEMPLATES = TEMPLATES | {"examples/Minimal/Minimal.ino": "MinimalStream.ino"}  # a window may not fit the RAM
 
 
 def source_folder(name: str) -> str:
@@ -33,7 +31,8 @@ def arduino_files(fixed: FixedModel, name: str, core: str | None, canvas: Canvas
     if (kernels := f"{name}_kernels.S") in sources:
         sources[kernels] = for_any_assembler_flags(kernels, str(sources[kernels]))
     files = {f"{source_folder(name)}/{file}": content for file, content in sources.items()}
-    templates = STREAM_TEMPLATES if fixed.stream else TEMPLATES
+    minimal = "MinimalEvents" if fixed.detector else "MinimalStream" if fixed.stream else "Minimal"
+    templates = TEMPLATES | {"examples/Minimal/Minimal.ino": f"{minimal}.ino"}
     files |= {f"{name}/{place}": fill(ROOT / "arduino" / file, **values) for place, file in templates.items()}
     # With the sketch and not in src/, so that a user's own sketch never compiles them.
     files |= {f"{name}/examples/SerialTest/{file}": text for file, text in serial_test_files(fixed, name).items()}

@@ -1,12 +1,16 @@
 """Numbers and users' text as C source."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
+
+LONGEST_CONSTANT = 48  # characters of a label
 
 # A header of one of these names would hide the C library's own or the runtime's, or be a Windows device.
 TAKEN_NAMES = re.compile(
@@ -29,6 +33,26 @@ def string(text: str) -> str:
     """UTF-8, with everything escaped that could end the literal or form a trigraph."""
     characters = (chr(b) if 32 <= b < 127 and chr(b) not in '"\\?' else f"\\{b:03o}" for b in text.encode())
     return f'"{"".join(characters)}"'
+
+
+def constant_names(labels: Iterable[str]) -> list[str]:
+    """The end of an identifier for each, such as LIGHTS_ON. Labels that would share one get their index after it."""
+    names = [_constant_name(label) for label in labels]
+    counts, taken = Counter(names), set(names)
+    for index, name in enumerate(names):
+        if counts[name] > 1:
+            while names[index] in taken:
+                names[index] += f"_{index}"
+            taken.add(names[index])
+    return names
+
+
+def _constant_name(label: str) -> str:
+    """Letters lose their accents, and those of other scripts become their code points."""
+    text = unicodedata.normalize("NFKD", re.sub(r"^-(?=\d)", "minus ", label)).upper()
+    letters = (each for each in text if not unicodedata.combining(each))
+    spelled = "".join(each if each.isascii() or not each.isalnum() else f" U{ord(each):04X} " for each in letters)
+    return "_".join(re.findall(r"[A-Z0-9]+", spelled))[:LONGEST_CONSTANT].rstrip("_") or "UNNAMED"
 
 
 def plus(offset: int) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlptool_export.program.dense import DenseStage
+from mlptool_export.program.detector import USUAL_SENSITIVITY, Detector
 from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.learning import CopyStage, LearningRule
 from mlptool_export.program.lowering import lower
@@ -98,7 +99,14 @@ class FixedModel:
         is_signal = readings.positions > 1 and (front_end is None or front_end.streams)
         if not is_signal or len(self.channel_encoding.gain) != readings.width:
             return None
-        return StreamShape(self.program, self.model.sample_format.step)
+        return StreamShape(self.program, self.model.sample_format.step, self.model.event_rule is not None)
+
+    @cached_property
+    def detector(self) -> Detector | None:
+        """None unless it classifies a stream."""
+        if self.stream is None or (rule := self.model.event_rule) is None:
+            return None
+        return Detector.of(rule, float(self.score_scale[0]), None if self.layers else self.distance)
 
     @property
     def part_numbers(self) -> int:
@@ -157,6 +165,13 @@ class FixedModel:
             return np.empty((0, self.output_count), np.int16)
         outputs = self.program.run(numbers, self.stream.step)[self.program.output]
         return outputs.reshape(-1, self.look_length)[:, : self.output_count]
+
+    def events(self, readings: ArrayLike, sensitivity: int = USUAL_SENSITIVITY) -> list[tuple[int, int]]:
+        """What `model_listen` reports for these encoded readings: the readings so far, and the label's index."""
+        if self.stream is None or self.detector is None:
+            raise MlptoolError("this model reports no events, since it does not classify the windows of a signal")
+        found = self.detector.detect(self.run_stream(readings), sensitivity)
+        return [(self.stream.window + answer * self.stream.step, label) for answer, label in found]
 
     def look(self, rows: Array) -> tuple[Array, Array]:
         """The scores, and what lessons are learned from."""

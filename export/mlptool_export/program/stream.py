@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from mlptool_export.program.operations import Buffer, Operation, Program
 
 COUNTER_BYTES = 12  # two counters, and padding before them
+DETECTOR_BYTES = 12
 PART_NUMBERS = 64  # about so many travel in one line, when a sample is sent in parts
 
 
@@ -16,6 +17,7 @@ PART_NUMBERS = 64  # about so many travel in one line, when a sample is sent in 
 class StreamShape:
     program: Program
     usual_step: int  # as the training data had it
+    has_events: bool
 
     @property
     def window(self) -> int:
@@ -73,7 +75,7 @@ class StreamShape:
     @property
     def state_bytes(self) -> int:
         buffers = sum(count * buffer.item_bytes for buffer, count in self.kept.items())
-        return buffers + COUNTER_BYTES + 4 * len(self.counted)
+        return buffers + COUNTER_BYTES + 4 * len(self.counted) + DETECTOR_BYTES * self.has_events
 
     @property
     def part_numbers(self) -> int:
@@ -82,6 +84,7 @@ class StreamShape:
 
     @property
     def saves_memory(self) -> bool:
-        """Whether the state, with room for one part, is smaller than a whole sample."""
+        """Whether the state, with room for one part, is smaller than a whole sample and all its positions."""
         sample = self.program.input
-        return self.state_bytes < (sample.size - self.part_numbers) * sample.item_bytes
+        whole = sum(buffer.size * buffer.item_bytes for buffer in (sample, *self.program.histories))
+        return self.state_bytes + self.part_numbers * sample.item_bytes < whole

@@ -17,8 +17,9 @@ class Stream:
             length = (1 if self.in_c else kept) * self.channels
             self.readings = bytearray(length) if type(model["input"]) is bytearray else array("h", range(length))
         if self.in_c:
-            # The compiled code takes a third word for a stream's address, and no reading for the start.
-            self.memory = array("i", range(state_bytes // 4 + 1))
+            # The compiled code takes a third word for a stream's address, and no reading for the start. The stream
+            # begins with the count of the readings that it is given.
+            self.memory = array("i", range(state_bytes // 4 + 2))
             self.state = array("i", (self.state[0], self.state[1], __import__("mlp_thumb").address(self.memory)))
             self.run(0, self.state)
 
@@ -26,12 +27,15 @@ class Stream:
         # Returns -1 until a window is full. Then, and every STEP readings, it gives what predict would.
         if len(reading) != self.channels:
             raise ValueError("a reading has %d numbers, not %d" % (self.channels, len(reading)))
+        return self.take(reading, 0)
+
+    def take(self, values, first):
         at = 0 if self.in_c else self.filled * self.channels
         if at >= 0:  # or else it lies between two frames
-            for value in reading:
-                self.readings[at] = min(max(value, self.lower), self.upper)
-                at += 1
+            for i in range(self.channels):
+                self.readings[at + i] = min(max(values[first + i], self.lower), self.upper)
         if self.in_c:
+            self.memory[0] = 1
             return self.run(self.readings, self.state)
         self.filled += 1
         return -1 if self.filled < self.kept else self.end_hop()

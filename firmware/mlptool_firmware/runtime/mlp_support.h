@@ -67,19 +67,22 @@
         MLP_OPAQUE(k_);                    \
     }
 
-/* Drops the first `dropped` items of an array, and moves the next `count` to its start. A stream does this at every
- * hop, so it moves eight at a time. */
-#define MLP_SLIDE(type, array, dropped, count)                                 \
-    do {                                                                       \
-        type *at_ = (array);                                                   \
-        for (type *const rest_ = at_ + (count) / 8 * 8; at_ != rest_;) {       \
-            const type *next_ = at_ + (dropped);                               \
-            MLP_UNROLL(k_, 8, at_[k_] = next_[k_]; MLP_OPAQUE(next_));         \
-            at_ += 8;                                                          \
-            MLP_OPAQUE(at_);                                                   \
-        }                                                                      \
-        MLP_COPY(type, at_, at_ + (dropped), (count) % 8);                     \
+/* As MLP_COPY, but eight at a time, for what a stream moves at every hop. */
+#define MLP_MOVE(type, destination, source, count)                     \
+    do {                                                               \
+        type *at_ = (destination);                                     \
+        const type *next_ = (source);                                  \
+        for (type *const rest_ = at_ + (count) / 8 * 8; at_ != rest_;) { \
+            MLP_UNROLL(k_, 8, at_[k_] = next_[k_]; MLP_OPAQUE(next_)); \
+            at_ += 8;                                                  \
+            next_ += 8;                                                \
+            MLP_OPAQUE(at_);                                           \
+        }                                                              \
+        MLP_COPY(type, at_, next_, (count) % 8);                       \
     } while (0)
+
+/* Drops the first `dropped` items of an array, and moves the next `count` to its start. */
+#define MLP_SLIDE(type, array, dropped, count) MLP_MOVE(type, array, (array) + (dropped), count)
 
 /* Runs `statement` for k = 0 .. count - 1, up to 8, with no loop: -Os unrolls nothing by itself. */
 #define MLP_UNROLL(k, count, statement)                                     \

@@ -16,6 +16,16 @@ USUAL_LEAD = 0.85  # before a softmax: the best answer is 70 to 30 against the n
 _BACKGROUND = re.compile(r"background(noise)?|noise|silence|quiet|idle|rest|none|null|nothing|others?|unknown")
 
 
+@dataclass
+class Debouncer:
+    """What a rule remembers of a stream."""
+
+    settled: int = NO_EVENT  # the verdict that counted last
+    latest: int = NO_EVENT
+    agreeing: int = 0  # answers in a row that gave the latest verdict
+    resting: int = 0  # answers until there may be another event
+
+
 @dataclass(frozen=True)
 class EventRule:
     """A debouncer. Times are counted in answers of the stream."""
@@ -42,13 +52,18 @@ class EventRule:
         return in_range and set(self.background) <= set(range(outputs))
 
     def verdicts(self, scores: Array, threshold: float) -> Array:
-        """What each row of scores counts as. `threshold` is in the units of the scores."""
-        best, (second, first) = scores.argmax(axis=1), np.sort(scores, axis=1)[:, -2:].astype(np.float64).T
-        return np.where(np.isin(best, self.background), NO_EVENT, np.where(first - second > threshold, best, UNSURE))
+        """What each row of scores counts as. `threshold` is in the units of the scores, and may be below zero."""
+        is_background, rows = np.isin(np.arange(scores.shape[1]), self.background), np.arange(len(scores))
+        events, rivals = np.where(is_background, -np.inf, scores), scores.astype(np.float64)
+        label = events.argmax(axis=1)
+        rivals[rows, label] = -np.inf
+        otherwise = np.where(is_background[scores.argmax(axis=1)], NO_EVENT, UNSURE)
+        return np.where(events[rows, label] - rivals.max(axis=1) > threshold, label, otherwise)
 
-    def detect(self, scores: Array, threshold: float) -> list[tuple[int, int]]:
-        """For the scores of a whole stream: each event's answer, and its output."""
-        events, settled, latest, agreeing, resting = [], NO_EVENT, NO_EVENT, 0, 0
+    def detect(self, scores: Array, threshold: float, earlier: Debouncer | None = None) -> list[tuple[int, int]]:
+        """Each event's answer, and its output. The scores are a whole stream's, or go on from `earlier`."""
+        state, events = earlier or Debouncer(), []
+        settled, latest, agreeing, resting = state.settled, state.latest, state.agreeing, state.resting
         for answer, verdict in enumerate(self.verdicts(scores, threshold).tolist()):
             latest, agreeing = verdict, min(agreeing + 1, self.settle) if verdict == latest else 1
             is_new = agreeing == self.settle and verdict not in (settled, UNSURE)
@@ -58,6 +73,7 @@ class EventRule:
                     events.append((answer, verdict))
                     resting = self.rest + 1
             resting = max(resting - 1, 0)
+        state.settled, state.latest, state.agreeing, state.resting = settled, latest, agreeing, resting
         return events
 
 
