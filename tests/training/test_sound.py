@@ -50,7 +50,7 @@ def test_words_are_known_anywhere_in_noise_and_at_any_level(noise, level, traine
     names = [*SWEEPS] * 20
     x = np.rint([level * placed(word(name, random), RATE, random, noise) for name in names])
     fixed = mlptool.quantize(model)
-    assert pooling_of(model) is SlicesStage
+    assert model.time_delay
     assert np.mean(model.labels[fixed.run(fixed.encode(x)).argmax(axis=1)] == names) >= 0.95
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.shared.command_lines import command_line
@@ -11,10 +12,15 @@ from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Task
 from mlptool_trainer.wording import counted, printable
 
+if TYPE_CHECKING:
+    from mlptool.workflows.shared.events import EventScore
+
 
 def describe(model: Model) -> str:
     if not model.layers:
         return f"model of what is normal, with {counted(model.sizes[0], 'input')},"
+    if model.time_delay:
+        return f"{model.shape_text} time-delay network"
     names = dict.fromkeys(layer.activation.name for layer in model.layers[:-1] or model.layers)
     return f"{model.shape_text} network ({', '.join(names)})"
 
@@ -36,6 +42,37 @@ def say_alarms(terminal: Terminal, last_label: str, shares: AlarmShares) -> None
         terminal.say(f"It answered `{last_label}` for {said}.")
     for label, share in shares.unscored.items():
         terminal.say(f"Alarms for {printable(label)}: {share:.1%}. It is not scored, as it could be normal or a fault.")
+
+
+def say_events(terminal: Terminal, scores: Sequence["EventScore"]) -> None:
+    """The first is at the model's own threshold."""
+    own, minutes = scores[0], 60 * (scores[0].hours or 0)
+
+    def false_events(score: "EventScore") -> str:
+        return f"{score.false_per_hour:.1f}" if minutes else f"{len(score.false):,}"
+
+    found = f"{own.once:,} of {counted(own.events, 'event')} once ({own.once / max(own.events, 1):.1%})"
+    background = f" in {minutes:.3g} minutes of background" if minutes else ""
+    others = f"{len(own.wrong):,} wrong and {len(own.false):,} false{background}"
+    terminal.say(f"Listening to the held-out recordings, it reported {found}, with {others}.", "bold")
+    if len(scores) > 1:
+        header = ["", "Threshold", "Found once", "Missed", "Twice", "Wrong", "False an hour" if minutes else "False"]
+        rows = (
+            [
+                "chosen" * (each is own),
+                f"{each.threshold:.1f}",
+                f"{each.once / max(each.events, 1):.1%}",
+                *(f"{count:,}" for count in (len(each.missed), each.twice, len(each.wrong))),
+                false_events(each),
+            ]
+            for each in sorted(scores, key=lambda score: score.threshold)
+        )
+        terminal.table(header, rows)
+        if own.fewest_per_hour and own.fewest_per_hour > max(own.false_per_hour or 0, 1):
+            terminal.say(
+                f"So little background can only show that there are fewer than about {own.fewest_per_hour:,.0f} false "
+                "events an hour. Record more of it to know."
+            )
 
 
 def say_saturated(terminal: Terminal, count: int) -> None:

@@ -1,12 +1,13 @@
 """mlptool train"""
 
+import statistics
 from typing import Any
 
 import click
 
 from mlptool.cli.data_options import data_options
 from mlptool.cli.options import FILE, PATH, json_option
-from mlptool.cli.phrases import describe, export_command, say_alarms, say_score
+from mlptool.cli.phrases import describe, export_command, say_alarms, say_events, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.cli.training_options import TrainCommand, training_options
 from mlptool.workflows.shared.command_lines import command_line
@@ -16,6 +17,12 @@ from mlptool_trainer.errors import STOPPED, MlptoolError
 from mlptool_trainer.learning.loop import INTERRUPTED
 from mlptool_trainer.learning.settings import PRESETS
 from mlptool_trainer.model.float_model import Model
+from mlptool_trainer.wording import printable
+
+NO_BACKGROUND = (
+    "It cannot listen well yet, since it takes every sound for one of its words. Add a folder named background, with "
+    "15 minutes or more of other speech and noise; any talk radio or audiobook will do."
+)
 
 
 @click.command(cls=TrainCommand)
@@ -40,6 +47,12 @@ from mlptool_trainer.model.float_model import Model
     type=click.FloatRange(1, 1e6),
     metavar="SECONDS",
     help=f"The most time that --fit may take.  [default: {FIT_SECONDS}]",
+)
+@click.option(
+    "--false-events",
+    type=click.FloatRange(0, min_open=True),
+    metavar="N",
+    help="The false events an hour that the threshold is set for.  [default: 1 for sound]",
 )
 @training_options
 @data_options
@@ -88,6 +101,10 @@ def show(terminal: Terminal, result: TrainResult) -> None:
             f"The threshold for `{model.output_names[-1]}` is set for {100 * result.false_alarms:.2g}% false alarms, "
             "on samples that were left out for that (--false-alarms changes it)."
         )
+    if result.events:
+        say_events(terminal, result.events)
+    elif model.time_delay and model.sample_format.is_sound and not model.sample_format.background:
+        terminal.say(NO_BACKGROUND)
     if not result.held_out_samples:
         terminal.say("Nothing was held out, so there is no score. To get one, name new samples with --test.", "bold")
     else:
@@ -95,7 +112,11 @@ def show(terminal: Terminal, result: TrainResult) -> None:
         if shared := result.from_learned_recordings:
             which = "" if shared == result.held_out_samples else f", {shared:,} of them"
             samples = f"{result.held_out_samples:,} samples{which} from recordings that it has also learned from"
-        say_score(terminal, result.trained.task, result.accuracy, result.errors, samples)
+        if model.sample_format.background and len(result.recall) > 1:  # of which most samples usually are
+            shares = ", ".join(f"{printable(label)} {share:.1%}" for label, share in result.recall.items())
+            terminal.say(f"Mean recall {statistics.mean(result.recall.values()):.2%} on {samples}: {shares}.")
+        else:
+            say_score(terminal, result.trained.task, result.accuracy, result.errors, samples)
         if shared:
             terminal.say("New recordings may do much worse. To know, record each class at least twice, or give --test.")
     if result.alarms:

@@ -11,9 +11,9 @@ from mlptool_trainer.learning.settings import Settings, Several, Span
 
 SECTIONS = {
     "Options that most people need": "output label window hidden epochs test add fit",
-    "Answers for what it has never seen": "task normal reject false_alarms",
+    "Answers for what it has never seen": "task normal reject false_alarms false_events",
     "Reading tables": "ignore keep recording sensors encoding decimal",
-    "Reading signals and images": "background step sample_rate features frame bands level size plain",
+    "Reading signals and images": "background step sample_rate features frame bands level turn size plain",
     "What is held out for the score": "held_out group",
     "Size and speed on the board": "format fit_time sparsity distill",
     "Where training starts": "resume preset seed init",

@@ -60,7 +60,7 @@ def inputs_for(data: Dataset, options: Mapping[str, Any]) -> Callable[[Design], 
     @cache
     def featured(features: Candidate, shape: Shape) -> Featured:
         samples = data if shape is None else resized(data, shape)
-        return Featured.new(samples, features.front_end(samples), Settings(**options).seed)
+        return Featured.new(samples, features.front_end(samples), Settings(**options))
 
     return lambda design: featured(design.features, design.shape)
 

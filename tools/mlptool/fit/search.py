@@ -11,16 +11,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mlptool.fit.budget import Budget, Demands
-from mlptool.fit.designs import NARROWINGS, Design, Designer
+from mlptool.fit.designs import NARROWINGS, Design, Designer, inputs_for
+from mlptool.fit.time_delay import fit_time_delay
 from mlptool.fit.trials import Clock, Timer, TrialRunner
 from mlptool.fit.trials import Trial as Trial
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.defaults import by_samples, usual_epochs
+from mlptool_trainer.learning.front_ends.candidates import SLIDING
 from mlptool_trainer.learning.front_ends.choice import choose_front_end
 from mlptool_trainer.learning.loop import INTERRUPTED, Progress, Watcher
 from mlptool_trainer.learning.selection import select
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings
+from mlptool_trainer.learning.training import with_event_rule
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
 from mlptool_trainer.model.float_model import Model
 
@@ -58,10 +61,20 @@ def fit(
         raise MlptoolError("--fit plans its time for the method adam without a teacher; leave out the other options")
     runner = TrialRunner(data, options, budget, Timer(seconds, clock), progress)
     watcher = Watcher(progress, lambda: runner.timer.share() > FEATURES_END).part(0, FEATURES_END)
-    choice = choose_front_end(data, Settings(**options), watcher)
+    choice = choose_front_end(data, options, watcher)
     if choice.interrupted:
         raise KeyboardInterrupt  # there is no model so far
-    designs = Designer(data, budget, options, resize).designs((choice.candidate, *choice.others))
+    options = {**options, **({"turn": choice.turn} if choice.turn else {})}
+    if choice.candidate is SLIDING and (found := fit_time_delay(data, options, runner)):
+        trial, model = found
+        samples = len(runner.rest) if model.layers is trial.model.layers else len(data.x)
+        return Fitted(
+            with_event_rule(model), budget.cost(model), (trial,), trial, samples, int(runner.validation.sum())
+        )
+    if not (ranked := [each for each in (choice.candidate, *choice.others) if each is not SLIDING]):
+        raise MlptoolError(f"no time-delay layers fit {budget}; leave out --features, or allow more")
+    runner.inputs = inputs_for(data, options)
+    designs = Designer(data, budget, options, resize).designs(ranked)
     options = _training_options(runner, designs[len(designs) // 2], options)
     search = _Search(runner, options, len(data.x))
     rounds = search.rounds(designs)
@@ -77,7 +90,9 @@ def fit(
     if chosen.design.features is not choice.candidate:
         account = f"They suit the budget better than {choice.candidate.description}."
     model = replace(kept.model, stop_reason=runner.stop_reason or kept.model.stop_reason, feature_choice=account)
-    return Fitted(model, kept.cost, _trade_offs(rounds, chosen), chosen, samples, search.validation_samples)
+    return Fitted(
+        with_event_rule(model), kept.cost, _trade_offs(rounds, chosen), chosen, samples, search.validation_samples
+    )
 
 
 def smallest_good(trials: Sequence[Trial]) -> Trial:

@@ -1,5 +1,6 @@
 """From a user's files to a saved model and an honest score."""
 
+import math
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from mlptool.workflows.read import READ_OPTIONS, read_options
 from mlptool.workflows.shared.files import check_output
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
-from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, score
+from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, recall_of, score
 from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.data.training_data import prepare_training
+from mlptool_trainer.data.training_data import TrainingData, prepare_training
 from mlptool_trainer.errors import MlptoolError, UsageError
 from mlptool_trainer.files import written_together
 from mlptool_trainer.learning.glitches import without_glitches
@@ -24,9 +25,11 @@ from mlptool_trainer.model.task import Anomaly
 if TYPE_CHECKING:
     from mlptool.fit.budget import Budget
     from mlptool.fit.search import Fitted
+    from mlptool.workflows.shared.events import EventScore
 
 HELD_OUT_SHARE = 0.2
 FIT_SECONDS = 120
+OTHER_THRESHOLDS = -2, -1, 1, 2  # that are shown beside the chosen one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,8 @@ class TrainResult(Result):
     errors: list[OutputError]
     false_alarms: float | None  # the share that the threshold was set for, if the model has one
     alarms: AlarmShares | None  # among the held-out samples
+    recall: dict[str, float]  # of each label among them
+    events: list["EventScore"]  # of their recordings as a stream: at the chosen threshold, and then at a few others
     samples: int
     train_samples: int
     held_out_samples: int
@@ -76,6 +81,7 @@ def train_file(
     resume: PathName | None = None,
     fit: str | None = None,
     fit_time: float | None = None,
+    false_events: float | None = None,
     reporter: Reporter = SILENT,
     **options: Any,
 ) -> TrainResult:
@@ -86,6 +92,8 @@ def train_file(
         raise UsageError("--fit chooses a new network, so it cannot go with --resume")
     if fit is None and fit_time:
         raise UsageError("--fit-time needs --fit")
+    if false_events is not None and not 0 < false_events < math.inf:
+        raise MlptoolError(f"false_events must be above 0, not {false_events!r}")
     if not 0 <= held_out < 1:
         raise MlptoolError(f"held_out must be at least 0 and below 1, not {held_out!r}")
     data_path, test_path = (None if path is None else Path(path) for path in (data, test))
@@ -115,6 +123,7 @@ def train_file(
         model, facts = _fit(prepared.learning, fit, fit_time or FIT_SECONDS, settings, reading.size is None, reporter)
         if shape := model.sample_format.image_shape:
             prepared = prepared.at_shape(shape)
+    model, events = _listening(model, prepared, false_events)
     seconds = time.perf_counter() - began
     if model.stop_reason == INTERRUPTED and model_path.exists():  # the earlier model may well be the better one
         model_path = model_path.with_name(model_path.name.removesuffix(".npz") + ".interrupted.npz")
@@ -124,11 +133,15 @@ def train_file(
 
     scoring = prepared.scoring
     accuracy, errors, alarms = None, list[OutputError](), None
+    recall: dict[str, float] = {}
     if scoring:
         answers = model.predict(scoring.x)
         (accuracy, errors), alarms = score(model, answers, scoring.y), alarm_shares(model.task, answers, scoring.y)
+        recall = recall_of(model.task, answers, scoring.y)
     return (TrainResult if fit is None else FitResult)(
         accuracy=accuracy,
+        recall=recall,
+        events=events,
         errors=errors,
         false_alarms=model.clusters.false_alarms if model.clusters else None,
         alarms=alarms,
@@ -149,6 +162,28 @@ def train_file(
         trained=model,
         **facts,
     )
+
+
+def _listening(model: Model, data: TrainingData, false_events: float | None) -> tuple[Model, list["EventScore"]]:
+    """The model with its threshold for events; and how it does on the held-out recordings."""
+    rule, form = model.event_rule, model.sample_format
+    if false_events and not (rule and rule.background and form.rate and model.layers):
+        raise MlptoolError("--false-events needs sound, or a log with a known rate, that has a background class")
+    if not (rule and data.scoring and (recordings := data.scoring.whole_recordings())):
+        return model, []
+    # These bring in the exporter, which plain training starts faster without.
+    from mlptool.workflows.shared.events import USUAL_FALSE_EVENTS, Listening, can_listen
+    from mlptool_export.quantize.quantizer import quantize
+
+    if not can_listen(fixed := quantize(model), recordings):
+        return model, []
+    listening = Listening(fixed, recordings)
+    if not (model.layers and rule.background):
+        return model, [listening.score()]
+    wanted = false_events or (USUAL_FALSE_EVENTS if form.is_sound else None)
+    threshold = listening.threshold_for(wanted) if wanted else rule.threshold
+    others = [threshold + change for change in OTHER_THRESHOLDS if threshold + change >= 0]
+    return replace(model, events=replace(rule, threshold=threshold)), [*map(listening.score, [threshold, *others])]
 
 
 def _fit(

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from mlptool_trainer.arrays import Array, row_blocks
-from mlptool_trainer.features.front_end import FrontEnd
 from mlptool_trainer.model.clusters import Clusters, distances
-from mlptool_trainer.model.sample_format import SampleFormat
+from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.wording import counted
 
 HISSES = 300
@@ -23,11 +22,12 @@ LEAST_ROOM = 0.05  # of the threshold; if they lie nearer to silence than this, 
 MOST_EXAMPLES = 16  # each adds a cluster to the board's work
 
 
-def silent_inputs(form: SampleFormat, front_end: FrontEnd | None, inputs: int, seed: int) -> Array | None:
+def silent_inputs(model: Model, seed: int) -> Array | None:
     """As the network gets them. None for other sensors, whose features show it plainly when they are still."""
+    form, front_end = model.sample_format, model.front_end
     if form.ink:
-        return np.zeros((1, inputs))
-    if not (front_end and "mel" in front_end.names):
+        return np.zeros((1, model.sizes[0]))
+    if not (front_end and ("mel" in front_end.names or (model.time_delay and form.is_sound))):
         return None
     random, shape = np.random.default_rng(seed), (HISSES, form.window, front_end.channels)
     spectra = np.fft.rfft(random.normal(size=shape), axis=1)
@@ -35,7 +35,7 @@ def silent_inputs(form: SampleFormat, front_end: FrontEnd | None, inputs: int, s
     spectra /= np.hypot(1, np.linspace(0, 1, spectra.shape[1])[:, None] / corners) ** slopes
     hisses = np.fft.irfft(spectra, form.window, axis=1).reshape(HISSES, -1)
     peaks = np.abs([front_end.low, front_end.high]).max() * FAINTEST ** random.random((HISSES, 1))
-    return front_end.run(hisses * peaks / np.abs(hisses).max(axis=1, keepdims=True))
+    return model.network_inputs(hisses * peaks / np.abs(hisses).max(axis=1, keepdims=True))
 
 
 def with_silence(clusters: Clusters, silent: Array, taken_for: Array, x: Array, classes: Array) -> Clusters:
@@ -43,7 +43,8 @@ def with_silence(clusters: Clusters, silent: Array, taken_for: Array, x: Array, 
     centres, spreads = [], []
     for number, own_spreads in enumerate(clusters.spreads):
         own = silent[taken_for == number] if number in taken_for else silent
-        centre, spread = np.rint(own.mean(axis=0)), np.maximum(own.std(axis=0), own_spreads.min(axis=0))
+        centre, spread = own.mean(axis=0), np.maximum(own.std(axis=0), own_spreads.min(axis=0))
+        centre = centre if (own % 1).any() else np.rint(centre)
         members = np.flatnonzero(classes == number)
         blocks = row_blocks(len(members), x.shape[1])
         apart = np.concatenate([distances(x[members[block]], centre[None], spread[None]) for block in blocks])

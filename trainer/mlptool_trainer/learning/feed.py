@@ -1,6 +1,7 @@
 """Serving samples to the network: scaled, shuffled and distorted a chunk at a time, so that memory stays small."""
 
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from mlptool_trainer.learning.targets import Targets
 
 KEEP_VALUES = 1 << 22  # data up to this size is scaled only once
 AUGMENT_VALUES = 1 << 20  # a chunk holds many distortions, so that each batch has a mix of them
+
+
+class Batches(Protocol):
+    """One epoch's samples."""
+
+    @property
+    def variance(self) -> float:
+        """The squared error of always giving the mean answer."""
+
+    def __len__(self) -> int: ...
+
+    def batches(self, size: int, random: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]: ...
 
 
 class Feed:
@@ -42,6 +55,10 @@ class Feed:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def variance(self) -> float:
+        return self.targets.variance(self.rows)
 
     def batches(self, size: int, random: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
         """Inputs (a row per sample) and targets (a column per sample), shuffled if `random` is given."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.learning.feed import Feed
+from mlptool_trainer.learning.feed import Batches
 from mlptool_trainer.learning.online import OnlineBackprop
 from mlptool_trainer.learning.optimizers import Adam, BatchBackprop, L2Penalty, Optimizer, Rprop
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid, Snapshot
@@ -50,8 +50,8 @@ class Run:
 
 def run_epochs(
     grid: QuantizationGrid,
-    feed: Feed,
-    validation: Feed | None,
+    feed: Batches,
+    validation: Batches | None,
     settings: Settings,
     penalty: L2Penalty | None,
     random: np.random.Generator,
@@ -119,11 +119,11 @@ def _reason_to_stop(run: Run, settings: Settings) -> str | None:
     return None
 
 
-def _refuse_divergence(run: Run, weights: Array, feed: Feed, settings: Settings) -> None:
+def _refuse_divergence(run: Run, weights: Array, feed: Batches, settings: Settings) -> None:
     errors = run.errors or [0.0]
     finite = np.isfinite([*errors, *run.validation_losses]).all() and np.abs(weights).max() < HUGE_WEIGHT
     # Bounded activations never overflow: they jam at their ends, and answer worse than a constant would.
-    jammed = np.abs(weights).max() > JAMMING_WEIGHT and min(errors[-3:]) > feed.targets.variance(feed.rows)
+    jammed = np.abs(weights).max() > JAMMING_WEIGHT and min(errors[-3:]) > feed.variance
     if not finite or jammed or errors[-1] > RUNAWAY * max(min(errors), 1.0):
         remedy = "step_max" if settings.method == "rprop" else f"rate than {settings.rate:g}"
         raise MlptoolError(f"training diverged by epoch {len(errors)}; try a lower {remedy}")

@@ -37,13 +37,18 @@ class Network:
         objective: Objective,
         bias: float = 1.0,
         dtype: DTypeLike = np.float32,
+        more_shapes: Sequence[tuple[int, int]] = (),
     ) -> None:
-        """`bias` is the constant input that the biases weigh; 0 leaves them out."""
+        """`bias` is the constant input that the biases weigh; 0 leaves them out.
+
+        `more_shapes` are the matrices of a subclass, which follow those of the layers among the parameters."""
         self.sizes, self.activations, self.objective, self.bias = tuple(sizes), tuple(activations), objective, bias
-        self.shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)]
+        self.shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(sizes)] + list(more_shapes)
         self.parameters = np.zeros(sum(rows * columns for rows, columns in self.shapes), dtype)
         self.gradient = np.zeros_like(self.parameters)
-        self.weights, self.gradients = self.matrices(self.parameters), self.matrices(self.gradient)
+        self.weights, self.gradients = (
+            self.matrices(each)[: len(activations)] for each in (self.parameters, self.gradient)
+        )
         self.softmax = objective.loss == "cross-entropy" and activations[-1].name != "sigmoid"
         self._passes: dict[int, tuple[Pass, Tape, Tape]] = {}
 
@@ -80,6 +85,10 @@ class Network:
         play(backward)
         np.matmul(work.deltas[0], inputs, out=self.gradients[0])
         return error
+
+    def first_deltas(self, samples: int) -> Array:
+        """After `backpropagate`: the gradient of the first layer's sums, neurons x samples."""
+        return self._pass(samples)[0].deltas[0]
 
     def _pass(self, samples: int) -> tuple["Pass", Tape, Tape]:
         if samples not in self._passes:

@@ -89,7 +89,7 @@ def outliers(
 
 def fitted_clusters(model: Model, table: Dataset, classes: Array, settings: Settings) -> Clusters:
     """The threshold comes from samples that the clusters had not learned."""
-    silent = silent_inputs(model.sample_format, model.front_end, table.x.shape[1], settings.seed)
+    silent = silent_inputs(model, settings.seed)
     finder = _ClusterFinder(model.front_end, table, classes, MOST_CLUSTERS - (silent is not None), settings.seed)
     distances, is_recorded = finder.unlearned_distances(), _is_recorded(table)
     rate = settings.false_alarms or (UNKNOWN_FALSE_ALARMS if settings.reject else ANOMALY_FALSE_ALARMS)

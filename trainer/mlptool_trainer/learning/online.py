@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.learning.feed import Feed
+from mlptool_trainer.learning.feed import Batches
 from mlptool_trainer.learning.network import Network, Pass, Tape, play
 from mlptool_trainer.learning.optimizers import flush
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid
@@ -67,7 +67,7 @@ class OnlineBackprop:
             ]
         return tape
 
-    def epoch(self, feed: Feed) -> float:
+    def epoch(self, feed: Batches) -> float:
         return sum(self._block(inputs, targets) for inputs, targets in feed.batches(BLOCK, self.random))
 
     def _block(self, inputs: Array, targets: Array) -> float:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from mlptool_trainer.arrays import BLOCK_VALUES, Array
-from mlptool_trainer.learning.feed import Feed
+from mlptool_trainer.learning.feed import Batches
 from mlptool_trainer.learning.network import Network
 from mlptool_trainer.learning.quantization_grid import QuantizationGrid
 from mlptool_trainer.learning.settings import Settings
@@ -21,7 +21,7 @@ FEWEST_ROWS, MOST_ROWS = 128, 512  # of one pass within a full batch: few calls,
 
 
 class Optimizer(Protocol):
-    def epoch(self, feed: Feed) -> float: ...
+    def epoch(self, feed: Batches) -> float: ...
 
 
 def flush(values: Array) -> None:
@@ -61,7 +61,7 @@ class Adam:
         self.first, self.second = self.moments
         self.fading = np.array([[settings.momentum], [settings.beta2]], grid.exact.dtype)
 
-    def epoch(self, feed: Feed) -> float:
+    def epoch(self, feed: Batches) -> float:
         error = 0.0
         batches = math.ceil(len(feed) / self.settings.batch_size)  # of equal size, so that the last is no mere scrap
         for inputs, targets in feed.batches(math.ceil(len(feed) / batches), self.random):
@@ -100,7 +100,7 @@ class _FullBatch:
         self.network, self.grid, self.settings = network, grid, settings
         self.last = np.zeros_like(grid.exact)
 
-    def epoch(self, feed: Feed) -> float:
+    def epoch(self, feed: Batches) -> float:
         gradient, error = np.zeros_like(self.last), 0.0
         rows = min(max(BLOCK_VALUES // 2 // max(self.network.sizes), FEWEST_ROWS), MOST_ROWS)
         for inputs, targets in feed.batches(rows):

@@ -11,14 +11,13 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.split import SPLIT_SEED, folds, recording_numbers
 from mlptool_trainer.learning.calibration import best_temperature, calibrated_accuracy, squared_errors
 from mlptool_trainer.learning.loop import INTERRUPTED, STOPPED, Watcher
-from mlptool_trainer.learning.single_run import train_once
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Regression
 
 FOLDS = 4
 STANDARD_ERRORS = 1.5  # a smaller gain may be luck; at 2, small tables lose half a point in the mean
 
-Candidate = TypeVar("Candidate")
+Contender = TypeVar("Contender")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,7 @@ class Score:
         return bool(gains.mean() > STANDARD_ERRORS * standard_error + self.one_mistake)
 
 
-def select(scores: Mapping[Candidate, Score], preference: Callable[[Candidate], Any]) -> Candidate:
+def select(scores: Mapping[Contender, Score], preference: Callable[[Contender], Any]) -> Contender:
     """The candidate that `preference` ranks lowest, of those than which none is really better. Ties go by loss."""
     unbeaten = [each for each in scores if not any(rival.is_really_better(scores[each]) for rival in scores.values())]
     return min(unbeaten, key=lambda each: (preference(each), scores[each].loss))
@@ -67,22 +66,21 @@ class CrossValidation:
         self.folds = folds(data, FOLDS, SPLIT_SEED, whole_recordings=data.sample_format.window > 1)[:most_folds]
         self.checked = np.concatenate([np.empty(0, np.intp), *(checked for _, checked in self.folds)])
         self.interrupted = False
-        self._recordings = recording_numbers(data)[self.checked]
+        self._y, self._recordings = data.y[self.checked], recording_numbers(data)[self.checked]
 
-    def score(self, table: Dataset, options: Mapping[str, Any], watcher: Watcher, x: Array | None = None) -> Score:
-        """`table` has a row for each sample of the data. If `x` is given, its rows are checked in their place."""
+    def score(self, learn: Callable[[Array, Watcher], Model], x: Array, watcher: Watcher) -> Score:
+        """`learn` trains on some rows of the data. `x` is what its models take for each row."""
         outputs = []
         for index, (learned, checked) in enumerate(self.folds):
-            part = watcher.part(index / len(self.folds), (index + 1) / len(self.folds))
-            model = train_once(table.take(learned), options, part, calibrate=False)
+            model = learn(learned, watcher.part(index / len(self.folds), (index + 1) / len(self.folds)))
             if model.stop_reason in (INTERRUPTED, STOPPED):
                 raise KeyboardInterrupt if model.stop_reason == INTERRUPTED else _TimeIsUp
-            outputs.append(model.outputs((table.x if x is None else x)[checked]))
-        return Score.of(model, np.vstack(outputs), table.y[self.checked], self._recordings)
+            outputs.append(model.outputs(x[checked]))
+        return Score.of(model, np.vstack(outputs), self._y, self._recordings)
 
     def score_each(
-        self, candidates: Sequence[Candidate], score: Callable[[Candidate, Watcher], Score], watcher: Watcher
-    ) -> dict[Candidate, Score]:
+        self, candidates: Sequence[Contender], score: Callable[[Contender, Watcher], Score], watcher: Watcher
+    ) -> dict[Contender, Score]:
         """As far as it comes before Ctrl-C or the end of its time, or until one is too good for any to be better."""
         scores = {}
         try:

@@ -13,9 +13,16 @@ from mlptool_trainer.model.formats import FORMATS
 
 METHODS = ("adam", "backprop", "batch", "rprop")
 DISTORTIONS = ("affine", "elastic")  # the kinds of augmentation that only images have
-FEATURES = ("auto", "raw", "statistics", "spectrum", "mel", "strokes")
+FEATURES = ("auto", "raw", "statistics", "spectrum", "mel", "strokes", "time-delay")
 AUTO: tuple[str, ...] = ("auto",)
 RAW: tuple[str, ...] = ("raw",)
+TIME_DELAY: tuple[str, ...] = ("time-delay",)
+# Time-delay layers are tried by default only if no other options are given than the first of these.
+GENERAL_OPTIONS = ("features", "turn", "reject", "false_alarms", "seed", "format")
+TIME_DELAY_OPTIONS = (
+    *(*GENERAL_OPTIONS, "frame", "bands", "hidden", "epochs", "target_error", "min_change", "patience"),
+    *("rate", "momentum", "beta2", "weight_decay", "batch_size", "smoothing", "sparsity"),
+)
 _BACKPROP = ("backprop", "batch")
 
 
@@ -74,6 +81,7 @@ class Settings:
     frame: int | None = _option(None, _COUNT, "Readings in one frame of a spectrum: a power of two.")
     bands: int | None = _option(None, _COUNT, "Frequency bands of a spectrum, for each channel.")
     level: bool | None = _option(None, bool, "Let the features show the readings' level, which includes their offset.")
+    turn: float | None = _option(None, Span(0, 180, "[]"), "Degrees by which a sensor of three axes may sit otherwise.")
 
     reject: bool = _option(False, bool, "Add the answer `unknown`, for what is unlike the training data.")
     false_alarms: float | None = _option(None, Span(0, 0.5, "(]"), "Share of usual samples that may raise an alarm.")
@@ -173,12 +181,12 @@ def choose(options: Mapping[str, Any], preset: str | None = None, earlier: Mappi
         raise MlptoolError(f"alpha, the slope of leaky-relu, must be below 1, not {settings.alpha}")
     if given.get("sparsity") and settings.activation != "relu":
         raise MlptoolError("sparsity has a meaning only for the activation relu")
-    if "auto" in settings.features and settings.features != AUTO:
-        raise MlptoolError("the features auto cannot go with others")
+    if (alone := {*AUTO, *TIME_DELAY} & set(settings.features)) and len(settings.features) > 1:
+        raise MlptoolError(f"the features {min(alone)} cannot go with others")
     if {"spectrum", "mel"} <= set(settings.features):
         raise MlptoolError("mel is a spectrum too; give only one of these features")
     for name in "frame", "bands":
-        if name in given and not {"auto", "spectrum", "mel"} & set(settings.features):
+        if name in given and not {"auto", "spectrum", "mel", "time-delay"} & set(settings.features):
             raise MlptoolError(f"{name} has a meaning only for the features spectrum and mel")
     if not settings.step_min <= settings.step_start <= settings.step_max:
         raise MlptoolError("step_start must lie between step_min and step_max")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mlptool_trainer.data.arrays.in_memory import as_dataset, as_drawings, as_sound
@@ -14,15 +15,18 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.anomaly import train_anomaly
 from mlptool_trainer.learning.defaults import FEWEST_EPOCHS
 from mlptool_trainer.learning.front_ends.attaching import Featured
+from mlptool_trainer.learning.front_ends.candidates import SLIDING
 from mlptool_trainer.learning.front_ends.choice import choose_front_end
 from mlptool_trainer.learning.glitches import without_glitches
 from mlptool_trainer.learning.loop import ALL_DONE, INTERRUPTED, Progress, Watcher
 from mlptool_trainer.learning.novelty import with_rejection
-from mlptool_trainer.learning.settings import AUTO, RAW, Settings, choose
+from mlptool_trainer.learning.settings import AUTO, RAW, TIME_DELAY, Settings, choose
 from mlptool_trainer.learning.single_run import train_once
+from mlptool_trainer.learning.time_delay.training import pooled_table, recipe_for, train_time_delay
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
+from mlptool_trainer.model.events import EventRule, background_outputs
 from mlptool_trainer.model.float_model import Model, load
-from mlptool_trainer.model.task import Anomaly, Regression
+from mlptool_trainer.model.task import Anomaly, Classification, Regression, Rejecting
 
 # A resumed model has these already, and the others belong to one run only.
 FIXED_BY_MODEL = (
@@ -31,8 +35,12 @@ FIXED_BY_MODEL = (
 )
 ONE_RUN = ("epochs", "distill")
 IN_A_HURRY = {"epochs": FEWEST_EPOCHS, "distill": ()}  # after Ctrl-C in the trials, so that there is a model to keep
+GESTURE_LEAD = 1.5  # the best answer is 82 to 18 against the next
 CHOOSING_SHARE = 0.5  # of the time, roughly, where features are chosen
 TUNING_SHARE = 0.7  # of the time, roughly
+
+
+Trained = tuple[Model, Callable[[], Dataset]]  # and what gives the inputs that its network learned from
 
 
 def train(
@@ -76,6 +84,10 @@ def train(
     else:
         windows = earlier.sample_format.window > 1 if earlier else options.get("features") is not None or None
         data = as_dataset(x, y, regression, windows)
+    if data.sample_format.window > 1 and not data.regression:
+        labels = np.unique(data.y)
+        background = tuple(str(labels[output]) for output in background_outputs(labels))
+        data = replace(data, sample_format=replace(data.sample_format, background=background))
     if earlier is not None and earlier.front_end and data.x.shape[1] == earlier.sample_length:
         data = replace(data, sample_format=earlier.sample_format)
     return train_on(data, chosen, earlier, progress, task=task)
@@ -96,7 +108,8 @@ def chosen_options(options: Mapping[str, Any], preset: str | None, resume: Model
     same_kind = all(chosen.get(name) == earlier.get(name) for name in ("smoothing", "loss"))
     if options.get("temperature") is None and not (same_kind and Settings(**chosen).method == "adam"):
         chosen.pop("temperature", None)
-    before, after = replace(Settings(**choose({}, None, earlier)), hidden=resume.hidden), Settings(**chosen)
+    hidden = tuple(earlier.get("hidden", ())) if resume.time_delay else resume.hidden
+    before, after = replace(Settings(**choose({}, None, earlier)), hidden=hidden), Settings(**chosen)
     for name in FIXED_BY_MODEL:
         if name in chosen and getattr(before, name) != getattr(after, name):
             raise MlptoolError(f"{name} cannot change when training resumes; it comes from the model")
@@ -126,27 +139,49 @@ def train_on(
         raise MlptoolError("normal has a meaning only for the task anomaly")
     data = without_glitches(data, say)
     model, table = _resumed(data, options, resume, watcher) if resume else _new(data, options, watcher)
-    return with_rejection(model, table, settings, say) if settings.reject else model
+    return with_event_rule(with_rejection(model, table(), settings, say) if settings.reject else model)
 
 
-def _resumed(data: Dataset, options: Mapping[str, Any], earlier: Model, watcher: Watcher) -> tuple[Model, Dataset]:
-    """Also the network's inputs."""
-    featured = Featured.resumed(data, earlier.front_end, Settings(**options).seed)
+def with_event_rule(model: Model) -> Model:
+    """The usual rule, for the data's own background."""
+    if not (model.event_rule and isinstance(model.task, Classification)):
+        return model
+    quiet = {*model.sample_format.background, *([Rejecting.last_label] if model.clusters else [])}
+    background = tuple(output for output, name in enumerate(model.output_names) if name in quiet)
+    rule = EventRule.usual(model.task, model.sample_format, background)
+    if model.time_delay and background and not model.sample_format.is_sound:  # its answers come close together
+        rule = replace(rule, threshold=GESTURE_LEAD, settle=max(rule.settle, rule.rest))
+    return replace(model, events=rule)
+
+
+def _resumed(data: Dataset, options: Mapping[str, Any], earlier: Model, watcher: Watcher) -> Trained:
+    if earlier.time_delay:
+        return _time_delay(data, options, watcher, earlier)
+    featured = Featured.resumed(data, earlier.front_end, Settings(**options))
     network = train_network(featured.table, featured.options(options), earlier.network, watcher)
-    return featured.model_with(network), featured.table
+    return featured.model_with(network), lambda: featured.table
 
 
-def _new(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> tuple[Model, Dataset]:
-    """Also the network's inputs."""
-    settings = Settings(**options)
-    choice = choose_front_end(data, settings, watcher.part(0, CHOOSING_SHARE))
-    if choice.interrupted:
-        options = {**options, **IN_A_HURRY}
-    featured = Featured.new(data, choice.candidate.front_end(data), settings.seed)
-    watcher = watcher.part(CHOOSING_SHARE if choice.others else 0, 1)
-    model = featured.model_with(train_network(featured.table, featured.options(options), None, watcher))
+def _new(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> Trained:
+    choice = choose_front_end(data, options, watcher.part(0, CHOOSING_SHARE))
+    options = {**options, **({"turn": choice.turn} if choice.turn else {})}
+    watcher = watcher.part(CHOOSING_SHARE if choice.account else 0, 1)
+    if choice.candidate is SLIDING:
+        hurry = {"epochs": 1} if choice.interrupted else {}
+        model, table = _time_delay(data, {**options, **hurry, "features": TIME_DELAY}, watcher)
+    else:
+        options |= IN_A_HURRY if choice.interrupted else {}
+        featured = Featured.new(data, choice.candidate.front_end(data), Settings(**options))
+        model = featured.model_with(train_network(featured.table, featured.options(options), None, watcher))
+        table = lambda: featured.table  # noqa: E731
     stop_reason = INTERRUPTED if choice.interrupted else model.stop_reason
-    return replace(model, feature_choice=choice.account, stop_reason=stop_reason), featured.table
+    return replace(model, feature_choice=choice.account, stop_reason=stop_reason), table
+
+
+def _time_delay(data: Dataset, options: Mapping[str, Any], watcher: Watcher, resume: Model | None = None) -> Trained:
+    recipe = recipe_for(data, options, resume)
+    model = train_time_delay(data, recipe, options, watcher, resume)
+    return model, lambda: pooled_table(model, data, recipe)
 
 
 def train_network(data: Dataset, options: Mapping[str, Any], resume: Model | None, watcher: Watcher) -> Model:

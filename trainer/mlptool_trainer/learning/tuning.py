@@ -16,6 +16,7 @@ from mlptool_trainer.learning.initial_model import initial_model
 from mlptool_trainer.learning.loop import Watcher
 from mlptool_trainer.learning.selection import CrossValidation, Score, select
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings
+from mlptool_trainer.learning.single_run import train_once
 
 USUAL_PENALTY = 3.0
 JITTERED = {"l2": 0.3, "augment": "jitter"}
@@ -45,7 +46,10 @@ def tune(data: Dataset, options: Mapping[str, Any], watcher: Watcher) -> dict[st
             recipes.append(unsaid)
 
     def score(number: int, part: Watcher) -> Score:
-        return validation.score(data, {**recipes[number], **options, "distill": ()}, part)
+        tried = {**recipes[number], **options, "distill": ()}
+        return validation.score(
+            lambda rows, own: train_once(data.take(rows), tried, own, calibrate=False), data.x, part
+        )
 
     scores = validation.score_each(range(len(recipes)), score, watcher.part(0, 1, "choosing settings"))
     if validation.interrupted:

@@ -98,6 +98,15 @@ def score(model: Model, answers: Array, y: Array) -> tuple[float | None, list[Ou
     return mean_score(scores), [OutputError(*output) for output in figures]
 
 
+def recall_of(task: Task, answers: Array, y: Array) -> dict[str, float]:
+    """For each right answer that is known, the share of its samples that got it."""
+    if not isinstance(task, Classification):
+        return {}
+    expected = task.expected(y)
+    labels = np.unique(expected[task.is_scored(y)])
+    return {str(label): float(np.mean(answers[expected == label] == label)) for label in labels}
+
+
 def confusion(task: Classification, y: Array, chosen: Array) -> tuple[list[str], Array]:
     """The model's labels, then any that only the samples have; and a row of counts per label, a column per answer."""
     places = {str(label): place for place, label in enumerate(task.labels.tolist())}

@@ -24,14 +24,16 @@ _STEPS_A_WINDOW = 4  # at least
 
 
 def usual_rate(classes: Sequence[Sequence[AudioFile]], background: Sequence[AudioFile] = ()) -> int:
-    """The low rate, unless a class other than the background has much of its sound above what that can hold.
+    """The low rate, unless there is a background or a class has much of its sound above what that can hold.
 
     The high one is never above any file's own rate, or a file's missing treble would give its class away."""
     rates = [file.rate for files in (*classes, background) for file in files]
     if min(rates) <= LOW_RATE:
         return min(max(rates), LOW_RATE)
+    if background:  # a word is told from other speech by its treble too, which has little of its power
+        return HIGH_RATE if min(rates) >= HIGH_RATE else LOW_RATE
     is_enough = all(kept_share(files, LOW_RATE) >= _ENOUGH_KEPT for files in classes)
-    return LOW_RATE if is_enough or (background and min(rates) < HIGH_RATE) else min(*rates, HIGH_RATE)
+    return LOW_RATE if is_enough else min(*rates, HIGH_RATE)
 
 
 def kept_share(files: Sequence[AudioFile], rate: int) -> float:

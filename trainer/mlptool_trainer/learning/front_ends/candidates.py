@@ -6,10 +6,11 @@ from itertools import product
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.front_end import FrontEnd
+from mlptool_trainer.features.stages.raw import RawStage
 from mlptool_trainer.features.stages.spectrum import FRAMES
 from mlptool_trainer.learning.front_ends import motion, sound, strokes
 from mlptool_trainer.learning.front_ends.kind import Branch, FeatureKind
-from mlptool_trainer.learning.settings import AUTO, RAW, Settings
+from mlptool_trainer.learning.settings import AUTO, RAW, TIME_DELAY, Settings
 
 # A new kind is a module beside this one, a row here and a word in settings.FEATURES.
 KINDS: dict[str, FeatureKind] = {
@@ -53,6 +54,10 @@ class Candidate:
         stages = tuple(branch.stage for branch in self.branches)
         front_end = FrontEnd.fitted(data.x, data.readings.shape[2], stages, self.names, self.description)
         return replace(front_end, streams=all(KINDS[name].streams for name in self.names))
+
+
+# Time-delay layers learn their own features, so this only names them. They do see the level.
+SLIDING = Candidate(TIME_DELAY, (Branch(RawStage(1), "time-delay layers", shows_level=True),))
 
 
 def candidates(data: Dataset, settings: Settings) -> list[Candidate]:

@@ -35,14 +35,20 @@ WANTED_ROWS = 30_000  # with the copies
 COPIES = 4, 100  # of each sample: the fewest and the most
 
 
+def has_short_sounds(data: Dataset) -> bool:
+    return data.sample_format.is_sound and not _are_steady(data)
+
+
 def _forms(data: Dataset, settings: Settings) -> list[Branch]:
-    """Each class has a vote on the usual one, since a long recording of background outnumbers any word's clips."""
+    sliced, averaged = _sliced(data, settings, keeps_level=False), _averaged(data, settings)
+    return [averaged, sliced] if _are_steady(data) else [sliced, _sliced(data, settings, keeps_level=True), averaged]
+
+
+def _are_steady(data: Dataset) -> bool:
+    """Each class has a vote, since a long recording of background outnumbers any word's clips."""
     classes = data.class_numbers()
     votes = [_is_steady(data, np.flatnonzero(classes == each)) for each in np.unique(classes)]
-    sliced, averaged = _sliced(data, settings, keeps_level=False), _averaged(data, settings)
-    if 2 * sum(votes) > len(votes):
-        return [averaged, sliced]
-    return [sliced, _sliced(data, settings, keeps_level=True), averaged]
+    return 2 * sum(votes) > len(votes)
 
 
 def _sliced(data: Dataset, settings: Settings, keeps_level: bool) -> Branch:
