@@ -41,7 +41,7 @@ def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> 
     if program:
         modules, binaries["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
     if fixed.stream:
-        modules.append("events" if fixed.detector else "stream")
+        modules += ["events", "serial_events"] if fixed.detector else ["stream"]
     if fixed.model.sample_format.is_drawing:
         modules.append("pen")
     binaries |= {each: [np.frombuffer(image, "<i2")] for each, image in thumb_images(fixed, name, core).items()}

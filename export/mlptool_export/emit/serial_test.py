@@ -13,4 +13,5 @@ def fill(template: Path, **values: object) -> str:
 
 def serial_test_files(fixed: FixedModel, name: str) -> dict[str, str]:
     values = {"name": name, "NAME": name.upper(), "part": fixed.part_numbers, "learns": int(bool(fixed.learning))}
+    values["block"] = fixed.stream.block_numbers if fixed.stream else 0
     return {path.name: fill(path, **values) for path in sorted((ROOT / "serial_test").glob("*.[ch]"))}

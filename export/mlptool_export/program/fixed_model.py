@@ -147,6 +147,13 @@ class FixedModel:
         """Raw readings as the board takes them. Values beyond the input type saturate."""
         return self.encoding.encode(self._samples(x))
 
+    def encode_readings(self, readings: Array) -> Array:
+        """The same for a stream, with a row for each reading."""
+        encoded, encoding = np.empty(readings.shape, self.input_dtype), self.channel_encoding
+        for block in row_blocks(*readings.shape):
+            encoded[block] = encoding.encode(readings[block])
+        return encoded
+
     def run(self, inputs: ArrayLike) -> Array:
         """The int16 scores for encoded samples."""
         samples = self.checked(inputs)

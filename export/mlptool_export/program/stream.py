@@ -83,6 +83,11 @@ class StreamShape:
         return max(PART_NUMBERS // self.channels, 1) * self.channels
 
     @property
+    def block_numbers(self) -> int:
+        """The most that travel in one line for `model_listen`."""
+        return min(self.part_numbers, self.step * self.channels)
+
+    @property
     def saves_memory(self) -> bool:
         """Whether the state, with room for one part, is smaller than a whole sample and all its positions."""
         sample = self.program.input

@@ -20,13 +20,31 @@ __attribute__((used, noinline)) void timed_call(const ${name}_input_t *unused, i
     ${name}_start(&stream);
     for (int32_t left = ${NAME}_WINDOW + (int32_t)MORE_STEPS * ${NAME}_STEP; left; left--) {
         for (uint16_t k = 0; k < sizeof reading; k++) ((uint8_t *)reading)[k] = pgm_read_byte_far(address++);
+#ifdef IN_BLOCKS /* of one reading, since there is room for no more */
+        reply[${NAME}_OUTPUTS] = (int16_t)${name}_listen(&stream, reading, 1);
+#else
         reply[${NAME}_OUTPUTS] = (int16_t)${name}_push(&stream, reading, reply);
+#endif
         if (address == sample_address + (uint32_t)${NAME}_WINDOW * sizeof reading) address = sample_address;
     }
 }
 #elif !defined(MORE_STEPS)
 __attribute__((used, noinline)) void timed_call(const ${name}_input_t *input, int16_t *reply) {
     reply[${NAME}_OUTPUTS] = (int16_t)${name}_predict(input, reply);
+}
+#elif defined(IN_BLOCKS)
+/* Or the same readings as below, in the longest blocks that listening takes. */
+__attribute__((used, noinline)) void timed_call(const ${name}_input_t *input, int16_t *reply) {
+    ${name}_stream_t stream;
+    int32_t at = 0;
+    ${name}_start(&stream);
+    for (int32_t left = ${NAME}_WINDOW + (int32_t)MORE_STEPS * ${NAME}_STEP; left;) {
+        int32_t count = ${NAME}_WINDOW - at < ${NAME}_STEP ? ${NAME}_WINDOW - at : ${NAME}_STEP;
+        if (count > left) count = left;
+        reply[${NAME}_OUTPUTS] = (int16_t)${name}_listen(&stream, input + at * ${NAME}_CHANNELS, (int)count);
+        left -= count;
+        at = at + count == ${NAME}_WINDOW ? 0 : at + count;
+    }
 }
 #else
 /* Or a stream that takes the sample, and then so many more steps from the sample's start. */

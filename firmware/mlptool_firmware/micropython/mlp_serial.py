@@ -96,7 +96,7 @@ class Parts:
         return send("ok", tag, self.elapsed, *result(model, self.best))
 
 
-def answer(model, parts, line):
+def answer(model, parts, events, line):
     halves = line.split("*", 1)
     text = halves[0]
     tag = checksum(text)
@@ -107,6 +107,9 @@ def answer(model, parts, line):
         return greet(model, tag)
     elif parts and words[:1] == ["part"]:
         return parts.answer(tag, words[1:])
+    elif events and words[:1] == ["listen"]:
+        word, *numbers = events.listen(words[1:])
+        return send(word, tag, *numbers)
     elif words[:1] == ["teach"] and model.serial_lessons:
         word, *numbers = model.serial_lessons.teach(words[1:])
         return send(word, tag, *numbers)
@@ -126,6 +129,7 @@ def serve(name="model", model_hash=None):
         del sys.modules[name]
     model = __import__(name)
     parts = Parts(model) if "PART" in dir(model) else None
+    events = "RULE_HASH" in dir(model) and __import__("mlp_serial_events").SerialEvents(model, store)
     if "serial_lessons" not in dir(model):  # in the model, its lessons outlast a new start of this server
         model.serial_lessons = "lessons" in dir(model) and __import__("mlp_serial_lessons").SerialLessons(model)
     greet(model, "00000000")
@@ -145,6 +149,6 @@ def serve(name="model", model_hash=None):
                 continue
             line, pieces = "".join(pieces) + line, []
             if line.strip():
-                answer(model, parts, line)
+                answer(model, parts, events, line)
     except KeyboardInterrupt:
         pass

@@ -8,16 +8,25 @@
 #define CRC_START 0xFFFFFFFFu
 #define CHECKSUM_DIGITS 8
 #define LARGEST_NUMBER 1000000 /* above any input and any count of inputs */
+#define EVENTS_CHECKSUM_MASK 0x7FFF
+
+#if MLP_SERIAL_LISTENS
+#define IS_BLOCK line.is_block
+#else
+#define IS_BLOCK 0
+#endif
+#define HAS_STREAM (MLP_SERIAL_PART || MLP_SERIAL_LISTENS)
+/* A part and a block begin with the number of their stream, and the place of their first input in it. */
+#define LEADING_NUMBERS (MLP_SERIAL_PART || IS_BLOCK ? 2u : 0u)
 
 #if MLP_SERIAL_PART
 #define SAMPLE_COMMAND "part"
-#define LEADING_NUMBERS 2 /* the sample's number, and the place of the part's first input in it */
-#define MOST_INPUTS MLP_SERIAL_PART
+#define SAMPLE_INPUTS MLP_SERIAL_PART
 #else
 #define SAMPLE_COMMAND "run"
-#define LEADING_NUMBERS 0
-#define MOST_INPUTS MLP_SERIAL_INPUTS
+#define SAMPLE_INPUTS MLP_SERIAL_INPUTS
 #endif
+#define MOST_INPUTS (IS_BLOCK ? MLP_SERIAL_BLOCK : SAMPLE_INPUTS)
 
 enum fault { NO_FAULT, BAD_CHECKSUM, BAD_COMMAND, BAD_NUMBER, BAD_COUNT, BAD_ORDER, BAD_LESSON };
 enum phase { NOTHING, COMMAND, NUMBERS, COMPLETE };
@@ -25,7 +34,21 @@ enum piece { OPEN, AFTER_PLUS, ENDED }; /* a line may come in pieces, each of wh
 
 static const char *board;
 static uint16_t buffer_bytes;
-static mlp_serial_input_t inputs[MOST_INPUTS];
+static union { /* a whole sample takes the place of the stream */
+    mlp_serial_input_t inputs[SAMPLE_INPUTS > MLP_SERIAL_BLOCK ? SAMPLE_INPUTS : MLP_SERIAL_BLOCK];
+#if HAS_STREAM
+    struct {
+        mlp_serial_input_t inputs[MLP_SERIAL_PART ? MLP_SERIAL_PART : MLP_SERIAL_BLOCK];
+        mlp_serial_stream_t stream;
+    } fed;
+#endif
+} memory;
+#if HAS_STREAM
+static struct {
+    uint32_t number, taken, elapsed;
+    uint8_t of_blocks;
+} feed;
+#endif
 static int16_t scores[MLP_SERIAL_OUTPUTS];
 static uint32_t reply_crc;
 
@@ -48,8 +71,11 @@ static struct {
     int32_t number;
     uint8_t has_checksum, checksum_digits;
     uint32_t checksum;
-#if MLP_SERIAL_PART
-    uint32_t leading[LEADING_NUMBERS];
+#if HAS_STREAM
+    uint32_t leading[2];
+#endif
+#if MLP_SERIAL_LISTENS
+    uint8_t is_block;
 #endif
 #if MLP_SERIAL_LEARNS
     uint8_t is_lesson;
@@ -68,7 +94,7 @@ static void refuse(enum fault fault) {
 }
 
 static void store(int32_t value) {
-#if MLP_SERIAL_PART
+#if HAS_STREAM
     if (line.count < LEADING_NUMBERS) {
         line.leading[line.count++] = (uint32_t)value;
         return;
@@ -76,7 +102,7 @@ static void store(int32_t value) {
 #endif
     if (line.count == LEADING_NUMBERS + MOST_INPUTS) {
         refuse(BAD_COUNT);
-    } else if ((inputs[line.count++ - LEADING_NUMBERS] = (mlp_serial_input_t)value) != value) {
+    } else if ((memory.inputs[line.count++ - LEADING_NUMBERS] = (mlp_serial_input_t)value) != value) {
         refuse(BAD_NUMBER);
     }
 }
@@ -102,6 +128,13 @@ static void begin_line(uint8_t first) {
     line.fault = NO_FAULT;
     line.has_inputs = first == SAMPLE_COMMAND[0];
     line.command = line.has_inputs ? SAMPLE_COMMAND : "hello";
+#if MLP_SERIAL_LISTENS
+    if (!MLP_SERIAL_PART && line.has_inputs) feed.taken = 0;
+    if ((line.is_block = first == 'l')) {
+        line.command = "listen";
+        line.has_inputs = 1;
+    }
+#endif
 #if MLP_SERIAL_LEARNS
     if ((line.is_lesson = first == 't')) line.command = "teach";
 #endif
@@ -137,7 +170,19 @@ static void take_text(uint8_t byte) {
     }
 }
 
+#if MLP_SERIAL_LISTENS
+/* At least one, and enough for all inputs of the line. */
+static int readings_in_block(void) {
+    int count = 1;
+    while (LEADING_NUMBERS + (uint32_t)count * MLP_SERIAL_CHANNELS < line.count) count++;
+    return count;
+}
+#endif
+
 static uint32_t expected_inputs(void) {
+#if MLP_SERIAL_LISTENS
+    if (line.is_block) return (uint32_t)readings_in_block() * MLP_SERIAL_CHANNELS;
+#endif
 #if MLP_SERIAL_PART
     const uint32_t left = MLP_SERIAL_INPUTS - line.leading[1];
     if (left < MLP_SERIAL_PART) return left;
@@ -289,35 +334,69 @@ static void learn(uint32_t tag) {
 #define with_lessons(best) (best)
 #endif
 
+#if HAS_STREAM
+/* Whether the line belongs to the stream, and leaves no gap. One at the place 0 always starts afresh. */
+static int is_in_order(uint32_t tag) {
+    if (line.leading[1] == 0) {
+        MLP_SERIAL_START(&memory.fed.stream);
+        feed.number = line.leading[0];
+        feed.of_blocks = IS_BLOCK;
+        feed.taken = feed.elapsed = 0;
+    }
+    if (line.leading[0] == feed.number && feed.of_blocks == IS_BLOCK && line.leading[1] <= feed.taken) return 1;
+    reply_error(tag, BAD_ORDER);
+    return 0;
+}
+#endif
+
+#if MLP_SERIAL_LISTENS
+/* The reply sums up all events so far, so a block that comes again can be answered again, and counts only once. */
+static void answer_block(uint32_t tag) {
+    static uint16_t events, checksum;
+    if (!is_in_order(tag)) return;
+    if (feed.taken == 0) {
+        events = 0;
+        checksum = MLP_SERIAL_RULE_HASH;
+    }
+    if (line.leading[1] == feed.taken) {
+        const int count = readings_in_block();
+        const uint32_t start = mlp_port_microseconds();
+        const int event = MLP_SERIAL_LISTEN(&lessons, &memory.fed.stream, memory.inputs, count);
+        const uint32_t elapsed = mlp_port_microseconds() - start;
+        if (elapsed > feed.elapsed) feed.elapsed = elapsed;
+        feed.taken += line.count - LEADING_NUMBERS;
+        if (event >= 0) {
+            events++;
+            checksum = (uint16_t)((31u * (31u * checksum + (uint16_t)feed.taken) + (unsigned)event) & EVENTS_CHECKSUM_MASK);
+        }
+    }
+    begin_reply("ok ", tag);
+    put_number((int32_t)(feed.elapsed & INT32_MAX));
+    put_number(events);
+    put_number(checksum);
+    end_reply();
+}
+#endif
+
 #if MLP_SERIAL_PART
-/* A part that comes again is answered again, but counts only once. The first part always starts afresh. */
+/* A part that comes again is answered again, but counts only once. */
 static void answer(uint32_t tag) {
-    static mlp_serial_stream_t stream;
-    static uint32_t sample, taken, elapsed;
     static int best;
     const uint32_t place = line.leading[1], count = line.count - LEADING_NUMBERS;
-    if (place == 0) {
-        MLP_SERIAL_START(&stream);
-        sample = line.leading[0];
-        taken = elapsed = 0;
-    }
-    if (line.leading[0] != sample || place > taken) {
-        reply_error(tag, BAD_ORDER);
-        return;
-    }
-    if (place == taken) {
+    if (!is_in_order(tag)) return;
+    if (place == feed.taken) {
         const uint32_t start = mlp_port_microseconds();
         for (unsigned k = 0; k < count; k += MLP_SERIAL_CHANNELS)
-            best = with_lessons(MLP_SERIAL_PUSH(&stream, inputs + k, MODEL_RESULT));
-        elapsed += mlp_port_microseconds() - start;
-        taken += count;
+            best = with_lessons(MLP_SERIAL_PUSH(&memory.fed.stream, memory.inputs + k, MODEL_RESULT));
+        feed.elapsed += mlp_port_microseconds() - start;
+        feed.taken += count;
     }
-    reply(tag, elapsed, place + count == MLP_SERIAL_INPUTS ? best : -1);
+    reply(tag, feed.elapsed, place + count == MLP_SERIAL_INPUTS ? best : -1);
 }
 #else
 static void answer(uint32_t tag) {
     const uint32_t start = mlp_port_microseconds();
-    const int best = with_lessons(MLP_SERIAL_PREDICT(inputs, MODEL_RESULT));
+    const int best = with_lessons(MLP_SERIAL_PREDICT(memory.inputs, MODEL_RESULT));
     reply(tag, mlp_port_microseconds() - start, best);
 }
 #endif
@@ -337,6 +416,10 @@ static void answer_line(void) {
     line.phase = NOTHING;
     if (line.fault != NO_FAULT) {
         reply_error(tag, line.fault);
+#if MLP_SERIAL_LISTENS
+    } else if (line.is_block) {
+        answer_block(tag);
+#endif
     } else if (line.has_inputs) {
         answer(tag);
 #if MLP_SERIAL_LEARNS

@@ -14,15 +14,26 @@ typedef ${name}_input_t mlp_serial_input_t;
 #define MLP_SERIAL_RESET ${name}_reset
 #define MLP_SERIAL_ANSWER ${name}_answer
 #define MLP_SERIAL_TEACH ${name}_teach
+#define MLP_SERIAL_LISTEN ${name}_listen_learned
 typedef ${name}_lessons_t mlp_serial_lessons_t;
 #else
 #define MLP_SERIAL_PREDICT ${name}_predict
 #define MLP_SERIAL_PUSH ${name}_push
+#define MLP_SERIAL_LISTEN(lessons, stream, readings, count) ${name}_listen(stream, readings, count)
+#endif
+
+#ifdef ${NAME}_RULE_HASH
+#define MLP_SERIAL_LISTENS 1
+#define MLP_SERIAL_RULE_HASH ${NAME}_RULE_HASH
+#define MLP_SERIAL_BLOCK ${block} /* the most numbers that come in one block */
+#else
+#define MLP_SERIAL_LISTENS 0
+#define MLP_SERIAL_BLOCK 0
 #endif
 
 /* If not 0, a sample comes in parts of so many numbers and goes through a stream, which takes less RAM. */
 #define MLP_SERIAL_PART ${part}
-#if MLP_SERIAL_PART
+#if MLP_SERIAL_PART || MLP_SERIAL_LISTENS
 #define MLP_SERIAL_CHANNELS ${NAME}_CHANNELS
 #define MLP_SERIAL_START ${name}_start
 typedef ${name}_stream_t mlp_serial_stream_t;

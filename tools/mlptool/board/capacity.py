@@ -22,6 +22,7 @@ from mlptool_trainer.model.formats import FORMATS
 
 PARTS_FLASH, PARTS_RAM = 500, 24  # what the test firmware adds to take samples in parts
 LESSONS_FLASH, LESSONS_RAM = 600, 40  # and to take lessons
+BLOCKS_FLASH, BLOCKS_RAM = 700, 40  # and to listen
 TEST_STACK = 60  # of its main, its poll and an interrupt, below the model's own frames
 LINE_PADDING = 64  # the most that a stage's arrays lose by starting on a line
 
@@ -33,6 +34,11 @@ def needs(fixed: FixedModel, board: Board) -> tuple[int, int]:
     if fixed.stream and fixed.part_numbers:
         flash += PARTS_FLASH
         ram = PARTS_RAM + fixed.stream.state_bytes + push_stack(fixed, board.chip.core)
+    if fixed.stream and fixed.detector:
+        flash, ram = flash + BLOCKS_FLASH, ram + BLOCKS_RAM
+        if not fixed.part_numbers:  # the stream and a block take the place of the sample
+            inputs = max(inputs, fixed.stream.state_bytes + fixed.stream.block_numbers * fixed.input_dtype.itemsize)
+            ram += _stack(fixed, board) - footprint(fixed, board.chip.core).ram
     if fixed.learning:
         flash, ram = flash + LESSONS_FLASH, ram + LESSONS_RAM + 2 * (fixed.learning.value_count + fixed.look_length)
     return flash + board.chip.family.test_flash, ram + board.chip.family.test_ram + inputs + 2 * fixed.output_count
@@ -48,8 +54,9 @@ def _excess_stack(fixed: FixedModel, board: Board) -> int:
 
 
 def _stack(fixed: FixedModel, board: Board) -> int:
-    """Of the call that the test firmware makes. No image tells it."""
-    return push_stack(fixed, board.chip.core) if fixed.part_numbers else footprint(fixed, board.chip.core).ram
+    """Of the deepest call that the test firmware makes. No image tells it."""
+    streaming = push_stack(fixed, board.chip.core) if fixed.part_numbers or fixed.detector else 0
+    return streaming if fixed.part_numbers else max(streaming, footprint(fixed, board.chip.core).ram)
 
 
 def weights_go_in_ram(fixed: FixedModel, board: Board) -> bool:

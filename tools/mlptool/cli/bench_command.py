@@ -1,5 +1,6 @@
 """mlptool bench"""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +88,11 @@ def _stream_facts(result: BenchResult, clock_hz: int) -> dict[str, str]:
     keeping_up = f"it keeps up with {clock_hz * stream.step / stream.step_cycles:,.0f} readings a second"
     if result.busy_share is not None:
         keeping_up = f"{result.busy_share:.1%} of the processor at {result.fixed.model.sample_format.rate:,} Hz"
-    return {
-        "Stream": f"{stream.step_cycles:,.0f} cycles for each step of {stream.step:,} readings; {keeping_up}",
+    facts = {"Stream": f"{stream.step_cycles:,.0f} cycles for each step of {stream.step:,} readings; {keeping_up}"}
+    if cycles := stream.longest_call_cycles:
+        rate, seconds = result.fixed.model.sample_format.rate, cycles / clock_hz
+        waiting = f"; your buffer must take {counted(math.ceil(seconds * rate), 'reading')} meanwhile" if rate else ""
+        facts["Longest call"] = f"{cycles:,} cycles, {1e6 * seconds:,.0f} us in model_listen, for any block{waiting}"
+    return facts | {
         "Stream RAM": f"{stream.ram_bytes:,} B, of which {stream.state_bytes:,} are its state and the rest stack",
     }

@@ -15,7 +15,7 @@ from mlptool.cli.options import PATH, baud_option, build_option, json_option, ol
 from mlptool.cli.phrases import say_saturated
 from mlptool.cli.terminal import Terminal
 from mlptool.pages.pictures import picture_shape, shades
-from mlptool.workflows.recall import RecalledFile, recall
+from mlptool.workflows.recall import Entry, RecalledFile, recall
 from mlptool_export.program.dense import INT16_MAX
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_trainer.arrays import Array
@@ -36,18 +36,25 @@ SATURATED = "  (saturated)"
 @click.option("--port", help="Ask the board on this device or pyserial URL.")
 @click.option("--on-board", is_flag=True, help="Ask the board that was last flashed.")
 @click.option("--listen", metavar="PORT", help="Answer, on the host, the readings that a sketch prints on this port.")
+@click.option("--windows", is_flag=True, help="For a signal, show every window's answer instead of the events.")
 @seconds_option
 @baud_option
 @build_option
 @old_export_option
 @json_option
 def command(
-    files: tuple[Path, ...], listen: str | None, seconds: float | None, baud: int, terminal: Terminal, **options: Any
+    files: tuple[Path, ...],
+    listen: str | None,
+    windows: bool,
+    seconds: float | None,
+    baud: int,
+    terminal: Terminal,
+    **options: Any,
 ) -> None:
     """Classify images, WAV files, or the rows of tables. They need no labels.
 
     The host computes the same integers as a board. A drawing or a photo is first brought to look like the
-    training images, and what the network saw is shown.
+    training images, and what the network saw is shown. Of a long signal, the events are shown, as a board reports them.
 
     \b
     Examples:
@@ -60,7 +67,7 @@ def command(
     if listen and (files or options["port"] or options["on_board"]):
         raise click.UsageError("--listen takes the place of files, and of --port and --on-board")
     if listen:
-        _listen(terminal, listen, options["model"], seconds, baud, options["build"])
+        _listen(terminal, listen, options["model"], seconds, baud, options["build"], windows)
         return
     if not files or seconds:
         raise click.UsageError("name the files to recall, or a port with --listen")
@@ -70,6 +77,10 @@ def command(
             terminal.say(f"{file.path}: the image is blank", style="bold")
         elif len(file.x) == 1:
             _show_one(terminal, file)
+        elif file.is_stream and not windows:
+            terminal.say(f"{file.path}: {counted(len(file.events), 'event')}", style="bold")
+            for event in file.events:
+                terminal.say(_event_line(event))
         elif not terminal.as_json:
             terminal.say(f"{file.path}:\n{_heading(file.fixed)}", style="bold")
             _show_rows(file)
@@ -83,18 +94,30 @@ def command(
         raise SystemExit(1)
 
 
-def _listen(terminal: Terminal, port: str, model: Path | None, seconds: float | None, baud: int, build: Path) -> None:
+def _listen(
+    terminal: Terminal, port: str, model: Path | None, seconds: float | None, baud: int, build: Path, windows: bool
+) -> None:
     """A stream has no end, so --json prints an object for each answer, on a line of its own."""
     from mlptool.workflows.listen import answers_heard  # files need no serial code, and start faster without
 
     with suppress(KeyboardInterrupt):
-        for number, block in enumerate(answers_heard(port, model, seconds, baud, build, terminal)):
+        for number, heard in enumerate(answers_heard(port, model, seconds, baud, build, terminal)):
             if terminal.as_json:
-                click.echo("\n".join(json.dumps(entry | {"file": port}) for entry in block.entries(slice(None))))
-                continue
-            if number == 0:
-                terminal.say(_heading(block.fixed), style="bold")
-            _show_rows(block)
+                click.echo("\n".join(json.dumps(entry | {"file": port}) for entry in heard.entries()))
+            elif heard.windows.fixed.detector and not windows:
+                if number == 0:
+                    terminal.say("Listening for events. Add --windows to see every answer.", style="bold")
+                for event in heard.events.values():
+                    terminal.say(_event_line(event))
+            else:
+                if number == 0:
+                    terminal.say(_heading(heard.windows.fixed), style="bold")
+                _show_rows(heard.windows)
+
+
+def _event_line(event: Entry) -> str:
+    place = f"row {event['row']:7}" if "row" in event else f"{event['seconds']:9.2f} s"
+    return f"{place}  {printable(str(event['label']))}"
 
 
 def _digits(fixed: FixedModel) -> list[int]:

@@ -11,7 +11,7 @@ from mlptool.cli.terminal import Terminal
 from mlptool.workflows.test import BoardTestResult, test
 from mlptool_firmware.boards import BAUD
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.wording import printable
+from mlptool_trainer.wording import counted, printable
 
 WIDEST_MATRIX = 30  # labels; beyond it, each label's commonest mistake is shown instead
 
@@ -29,7 +29,7 @@ def command(terminal: Terminal, **options: Any) -> None:
     """Send samples to the board, score its answers, and compare its integers with the host's.
 
     DATA is read as `train` reads it. Without it, the samples that training was scored on are sent, or else random ones.
-    The exit status is 1 if any reply differs from the host's. Ctrl-C prints the results so far.
+    The exit status is 1 if any reply or event differs from the host's. Ctrl-C prints the results so far.
 
     \b
     Examples:
@@ -66,6 +66,11 @@ def show(terminal: Terminal, result: BoardTestResult) -> None:
     if result.retries:
         restarts = f"{result.restarts:,} of them restarts of the board"
         terminal.say(f"The link recovered from {result.retries:,} faults, {restarts}.")
+    if events := result.events:
+        heard = f"In a stream of {events.readings:,} readings, the board reported {counted(events.on_board, 'event')}"
+        agreement = "as the host does" if events.same else f"which are not the host's {events.on_host:,}"
+        longest = f"The longest call for {counted(events.block, 'reading')} took {events.longest_microseconds:,} us."
+        terminal.say(f"{heard}, {agreement}. {longest}", "green" if events.same else "red")
     verdict = f"{result.mismatches:,} of {result.samples:,} replies differ from the host's integers."
     terminal.say(verdict, "red" if result.mismatches else "green")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlptool.emulation.calls import FLASH_SAMPLE_BYTES, simavr_obstacle
 from mlptool.emulation.measure import Measurement, link, measure
-from mlptool.emulation.worst_case import worst_case
+from mlptool.emulation.worst_case import step_allowance, worst_case
 from mlptool_export.cores import CORES
 from mlptool_export.cores.core import QemuCpu, SimavrChip
 from mlptool_export.cores.footprint import constant_bytes, footprint
@@ -33,7 +33,8 @@ class StreamCost:
     """Of listening without end."""
 
     step: int  # readings from one answer to the next
-    step_cycles: float  # for all the pushes of one step, in the mean
+    step_cycles: float  # for the readings of one step, in the mean; in one block, if the model listens
+    longest_call_cycles: int | None  # of `model_listen`, for any readings and any block
     state_bytes: int
     ram_bytes: int  # the state and the stack
     flash_bytes: int
@@ -77,7 +78,9 @@ def cost(
         run = partial(measure, core_name, folder, outputs=fixed.output_count, name=name, timing=timing)
         usual = run(inputs, flags=flags)
         worst = worst_case(fixed, core_name, folder, flags, name=name, timing=timing)
-        stream = _stream_cost(fixed, lambda flag: run(inputs[:STREAM_SAMPLES], flags=[*flags, flag]))
+        listens = "_RULE_HASH" in (folder / f"{name}.h").read_text(encoding="utf-8")  # an older export does not
+        allowance = step_allowance(fixed, core_name, timing) if listens else None
+        stream = _stream_cost(fixed, lambda more: run(inputs[:STREAM_SAMPLES], flags=[*flags, *more]), allowance)
     mismatches = int(fixed.mismatches(inputs, usual.replies[:, :-1], usual.replies[:, -1]).sum())
     if mismatches and sources is None:
         raise MlptoolError("the emulated core's integers differ from the host's; please report this as a bug")
@@ -100,13 +103,27 @@ def _sample_count(fixed: FixedModel, in_simavr: bool, waits_for_flash: bool) -> 
     return min(count, FLASH_SAMPLE_BYTES // sample_bytes) if in_simavr else count
 
 
-def _stream_cost(fixed: FixedModel, run_with: Callable[[str], Measurement]) -> StreamCost | None:
-    """A step costs the difference between a run with one more step and a run without it."""
+def _stream_cost(
+    fixed: FixedModel, run_with: Callable[[list[str]], Measurement], allowance: int | None
+) -> StreamCost | None:
+    """A step costs the difference between a run with one more step and a run without it.
+
+    No call of `model_listen` does more than a step. `allowance` is for its branches; None without such a call."""
     if fixed.stream is None:
         return None
-    first, further = (run_with(f"-DMORE_STEPS={steps}") for steps in (0, 1))
-    cycles = float((further.cycles - first.cycles).mean())
-    return StreamCost(fixed.stream.step, cycles, fixed.stream.state_bytes, further.ram_bytes, further.flash_bytes)
+
+    def step(*flags: str) -> tuple[Array, Measurement]:
+        first, further = (run_with([f"-DMORE_STEPS={steps}", *flags]) for steps in (0, 1))
+        return further.cycles - first.cycles, further
+
+    cycles, built = step() if allowance is None else step("-DIN_BLOCKS")
+    longest = None
+    if allowance is not None:
+        longest = int(max(cycles.max(), step("-DIN_BLOCKS", "-DMLP_SKIP_NOTHING")[0].max())) + allowance
+    stream = fixed.stream
+    return StreamCost(
+        stream.step, float(cycles.mean()), longest, stream.state_bytes, built.ram_bytes, built.flash_bytes
+    )
 
 
 def _estimated(fixed: FixedModel, core_name: str, timing: Timing, weights_in_ram: bool) -> Cost:

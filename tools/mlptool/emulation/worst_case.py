@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mlptool.emulation.measure import Compiler, measure
-from mlptool_export.cores import CORES, PORTABLE
+from mlptool_export.cores import PORTABLE
 from mlptool_export.cores.core import Allowances
 from mlptool_export.cores.plan import ModelPlan, PlannedOperation, plan
 from mlptool_export.cores.portable import SMALLEST_TILE
@@ -22,6 +22,7 @@ from mlptool_trainer.arrays import Array
 
 _TAKEN_BRANCH_SHARE = 0.5  # of the cycles by which two ways differ, since a taken branch takes two at least
 _LINES_PER_LOOK_UP = 2  # it reads two neighbours in a table
+_COMPARISONS_PER_SCORE, _DEBOUNCER_COMPARISONS = 4, 10  # from the scores to an event
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,27 @@ def worst_case(
         for more in ([], ["-DMLP_SKIP_NOTHING"])
     )
     cycles = max(as_it_is.cycles.max(), skipping_nothing.cycles.max())
-    allowances = CORES[core_name].allowances
-    branching = sum(each.operation.runs * _branch_allowance(each, allowances) for each in planned.operations)
-    branching += (fixed.output_count - 1) * allowances.branch  # finding the highest score
-    allowance = timing.cycles(
-        branching * (1 + timing.slower_refill * _TAKEN_BRANCH_SHARE), _uneven_waits(planned, timing)
-    )
-    return WorstCase(int(cycles + allowance), as_it_is.ram_bytes)
+    runs = [each.runs for each in fixed.program.operations]
+    return WorstCase(int(cycles + _allowance(planned, runs, fixed.output_count - 1, timing)), as_it_is.ram_bytes)
+
+
+def step_allowance(fixed: FixedModel, core_name: str, timing: Timing) -> int:
+    """What the data can add to one step of `model_listen` in a build that skips no zeros."""
+    assert fixed.stream
+    runs = [fixed.stream.runs_in_step(each) if each.stride else 1 for each in fixed.program.operations]
+    comparisons = _COMPARISONS_PER_SCORE * fixed.output_count + _DEBOUNCER_COMPARISONS
+    return int(_allowance(plan(fixed, core_name), runs, comparisons, timing))
+
+
+def _allowance(planned: ModelPlan, runs: list[int], comparisons: int, timing: Timing) -> float:
+    """For so many runs of each operation, and further comparisons of the scores."""
+    allowances, counted = planned.core.allowances, list(zip(runs, planned.operations, strict=True))
+    branching = sum(count * _branch_allowance(each, allowances) for count, each in counted)
+    branching += comparisons * allowances.branch
+    # Extreme inputs all read the ends of a table, which stay in the cache. Others may miss it each time.
+    tabled = ((count, each) for count, each in counted if each.dense and each.dense.job.layer.table is not None)
+    waits = sum(count * each.stage.outputs for count, each in tabled) * _LINES_PER_LOOK_UP * timing.wait_states
+    return timing.cycles(branching * (1 + timing.slower_refill * _TAKEN_BRANCH_SHARE), waits)
 
 
 def _extreme_inputs(fixed: FixedModel) -> Array:
@@ -63,12 +78,6 @@ def _extreme_inputs(fixed: FixedModel) -> Array:
     if len(fixed.program.routines) > 1:  # it has features, to which a constant is silence
         rows[1] = np.random.default_rng(0).choice([limits.min, limits.max], fixed.sample_length)
     return rows.astype(fixed.input_dtype)
-
-
-def _uneven_waits(planned: ModelPlan, timing: Timing) -> int:
-    """Extreme inputs all read the ends of a table, which stay in the cache. Others may miss it each time."""
-    tabled = (each for each in planned.operations if each.dense and each.dense.job.layer.table is not None)
-    return sum(each.operation.runs * each.stage.outputs for each in tabled) * _LINES_PER_LOOK_UP * timing.wait_states
 
 
 def _branch_allowance(planned: PlannedOperation, allowances: Allowances) -> int:

@@ -31,6 +31,10 @@ class LessonsLost(MlptoolError):
     pass
 
 
+class _DoesNotListen(Exception):
+    pass
+
+
 @dataclass(frozen=True)
 class Reply:
     scores: Array
@@ -137,6 +141,14 @@ class Link:
         """One reply per row of encoded inputs, in order."""
         return self._replies(self._requests(inputs), len(inputs))
 
+    def listen(self, numbers: Array, block: int) -> Reply | None:
+        """The reply to a stream's last block. None from firmware that has no `model_listen`."""
+        try:
+            (reply,) = self._replies(protocol.blocks(numbers, block), 1)
+        except _DoesNotListen:
+            return None
+        return reply
+
     def teach(self, number: int, label: int = protocol.NO_LABEL) -> Reply:
         """As `protocol.teach`. It raises LessonsLost unless the board has had all earlier lessons."""
         (reply,) = self._replies(iter([protocol.teach(number, label)]), 1)
@@ -216,6 +228,8 @@ class Link:
                 return
             elif message == Refusal(asked[0].tag, protocol.NOT_NEXT_LESSON):
                 raise LessonsLost(f"The board on {self.port} has restarted, and has forgotten its lessons.")
+            elif asked[0].is_block and message == Refusal(asked[0].tag, protocol.UNKNOWN_COMMAND):
+                raise _DoesNotListen
             elif isinstance(message, Greeting) and message.tag == protocol.UNASKED:
                 self.restarts += 1
                 faults.append("restart")
@@ -238,7 +252,7 @@ class Link:
             faults[:] = [fault for fault in faults if fault in ("restart", "lost", "order")]
             self._longest_part_wait = max(self._longest_part_wait, seconds)
             return False
-        if len(answer.scores) != self._fixed.output_count:
+        if not request.is_block and len(answer.scores) != self._fixed.output_count:
             raise MlptoolError(f"The board on {self.port} sends {len(answer.scores)} scores. Flash it again.")
         self._longest_wait = max(self._longest_wait or 0, self._longest_part_wait, seconds)
         self._taken_parts.clear()

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,8 @@ VERSIONS = (1, 2)  # the second adds requests in pieces
 UNASKED = 0  # the tag of the greeting that a board sends when it starts
 OUT_OF_ORDER = "order"  # the cause with which a board refuses a part when it has missed an earlier one
 NOT_NEXT_LESSON = "lesson"  # and a lesson that does not follow the last one that it learned
+UNKNOWN_COMMAND = "command"
+EVENTS_CHECKSUM_MASK = 0x7FFF
 NO_LABEL = -1
 SAMPLE_NUMBERS = 1_000_000  # they start again after so many
 PIECE_END = b"+\n"
@@ -30,6 +32,7 @@ class Request:
     tag: int  # its checksum, which the reply repeats
     is_last: bool = True  # of its sample, so that its reply has the scores
     is_lesson: bool = False  # then its reply has none
+    is_block: bool = False  # then its reply has the count of the events, and their checksum
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,21 @@ def parts(number: int, sample: Array, length: int) -> Iterator[Request]:
     for place in range(0, len(sample), length):
         text = f"part {number % SAMPLE_NUMBERS} {place}{_numbers(sample[place : place + length])}"
         yield request(text, is_last=place + length >= len(sample))
+
+
+def blocks(numbers: Array, length: int) -> Iterator[Request]:
+    """A stream for the board to listen to."""
+    for place in range(0, len(numbers), length):
+        text = f"listen 0 {place}{_numbers(numbers[place : place + length])}"
+        yield replace(request(text, is_last=place + length >= len(numbers)), is_block=True)
+
+
+def events_checksum(rule_hash: int, events: Iterable[tuple[int, int]]) -> int:
+    """Each event is the numbers that the stream had taken with its block, and its label."""
+    checksum = rule_hash
+    for taken, label in events:
+        checksum = 31 * (31 * checksum + taken) + label & EVENTS_CHECKSUM_MASK
+    return checksum
 
 
 def teach(number: int, label: int = NO_LABEL) -> Request:

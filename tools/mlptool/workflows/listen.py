@@ -1,6 +1,7 @@
 """A model's answers, on the host, to the readings that a board prints."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mlptool.link.listening import Listener
@@ -17,11 +18,25 @@ from mlptool_trainer.data.scale import units_note
 from mlptool_trainer.data.schema import Schema
 from mlptool_trainer.data.tables.stream_samples import StreamSamples
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.model.events import Debouncer
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import load
 from mlptool_trainer.wording import hertz
 
 _TIMING_SECONDS = 1.5  # after which the arrival of readings without a clock tells their rate
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The windows that some readings have completed."""
+
+    windows: RecalledFile
+    events: dict[int, Entry]  # by the number of their window among these
+
+    def entries(self) -> Iterator[Entry]:
+        for number, entry in enumerate(self.windows.entries(slice(None))):
+            event = self.events[number]["label"] if number in self.events else None
+            yield entry | {"event": event} if self.windows.fixed.detector else entry
 
 
 def listen(
@@ -33,16 +48,20 @@ def listen(
     build: PathName = DEFAULT_FOLDER,
     reporter: Reporter = SILENT,
 ) -> Iterator[Entry]:
-    """`mlptool recall --listen`: yields each answer as it comes, in the form of `recall`'s results."""
-    for block in answers_heard(port, model, seconds, baud, build, reporter):
-        yield from block.entries(slice(None))
+    """`mlptool recall --listen`: yields each answer as it comes, in the form of `recall`'s results.
+
+    A classifier of windows adds "event": the label that a board would report with this answer, or None."""
+    for heard in answers_heard(port, model, seconds, baud, build, reporter):
+        yield from heard.entries()
 
 
 def answers_heard(
     port: str, model: PathName | None, seconds: float | None, baud: int, build: PathName, reporter: Reporter
-) -> Iterator[RecalledFile]:
+) -> Iterator[Heard]:
     fixed = as_exported(load(model or DEFAULT_MODEL), build)
-    schema = Schema.of_model(fixed.model)
+    schema, debouncer = Schema.of_model(fixed.model), Debouncer()
+    if fixed.stream:  # as on a board
+        schema = replace(schema, form=replace(schema.form, step=fixed.stream.step))
     if schema.form.is_drawing:
         raise MlptoolError("a model of strokes takes whole drawings; save some with `mlptool record`, and recall that")
     listener, log, form = Listener(port, baud, seconds, schema.form.decimal), None, schema.form
@@ -58,13 +77,15 @@ def answers_heard(
                 "answers may be wrong. Change the sketch's rate, or train with --sample-rate."
             )
             said_rate = True
-        x, lines = samples.add(readings)
-        if len(x):
+        for x, lines, last_lines, is_fresh in samples.add(readings):
+            debouncer = Debouncer() if is_fresh else debouncer
             x = fitted_samples(Path(port), x, schema)
             if not said_units and (note := units_note(Dataset(x, lines, sample_format=form))):
                 reporter.say(note)
                 said_units = True
-            yield RecalledFile(Path(port), fixed, x, lines)
+            windows = RecalledFile(Path(port), fixed, x, lines)
+            found = fixed.detector.detect(fixed.run(fixed.encode(x)), earlier=debouncer) if fixed.detector else []
+            yield Heard(windows, {k: {"label": windows.label(label), "row": int(last_lines[k])} for k, label in found})
     for note in listener.stream.left_out.notes(port):
         reporter.say(note)
     if listener.ending == "unplugged":

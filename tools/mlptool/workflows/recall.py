@@ -15,6 +15,7 @@ from mlptool_export.program.fixed_model import FixedModel
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.data.images.image_sets import BlankImageError
 from mlptool_trainer.data.reading import read_unlabelled
+from mlptool_trainer.data.recording import Recording
 from mlptool_trainer.errors import UsageError
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import load
@@ -45,10 +46,31 @@ class RecalledFile:
     x: Array  # empty for a blank picture
     rows: Array | None
     microseconds: Array | None = None
+    recordings: tuple[Recording, ...] = ()  # that the samples were cut from
 
     @property
     def is_blank(self) -> bool:
         return not len(self.x)
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether it is a signal that is long enough to listen to."""
+        return len(self.x) > 1 and bool(self.recordings) and self.fixed.detector is not None
+
+    @cached_property
+    def events(self) -> list[Entry]:
+        """As `model_listen` reports them. A stream starts afresh with each recording."""
+        events, fixed = [], self.fixed
+        for recording in self.recordings if self.is_stream else ():
+            for taken, label in fixed.events(fixed.encode_readings(recording.readings)):
+                seconds = {"seconds": (recording.first + taken) / recording.rate} if recording.rate else {}
+                place = seconds if recording.rows is None else {"row": int(recording.rows[taken - 1])}
+                events.append({"file": str(self.path), "label": self.label(label), **place})
+        return events
+
+    def label(self, index: int) -> object:
+        assert isinstance(self.fixed.task, Classification)
+        return self.fixed.task.labels[index].item()
 
     @cached_property
     def saturated(self) -> Array:
@@ -121,6 +143,7 @@ class Entries(Sequence[Entry]):
 class RecallResult(Result):
     saturated: int  # samples that lie too far outside the training range for the integers
     rounded: int  # samples with fractions, for a model that takes whole numbers
+    events: list[Entry]  # in the signals that are longer than a window
     results: Entries
     files: list[RecalledFile] = python_only()
 
@@ -134,7 +157,7 @@ def recall(
     old_export: bool = False,
     reporter: Reporter = SILENT,
 ) -> RecallResult:
-    """`mlptool recall`: the answer to each picture, each row of a table, and each window of a sound."""
+    """`mlptool recall`: the answer to each picture, row of a table and window of a signal, and a signal's events."""
     on_board = on_board or port is not None
     if on_board and model:
         raise UsageError("a board runs the model in --build, so --model does not go with --port or --on-board")
@@ -148,6 +171,7 @@ def recall(
     return RecallResult(
         saturated=sum(int(file.saturated.sum()) for file in recalled),
         rounded=sum(int(fixed.rounds(file.x).sum()) for file in recalled),
+        events=[event for file in recalled for event in file.events],
         results=Entries(recalled),
         files=recalled,
     )
@@ -162,7 +186,8 @@ def _read(path: Path, fixed: FixedModel, reporter: Reporter) -> RecalledFile:
         reporter.say(f"{path}: {note}")
     assert samples.provenance
     rows = samples.provenance.rows
-    return RecalledFile(path, fixed, samples.x, rows if rows.any() else None)
+    recordings = tuple(source for source in samples.provenance.sources if isinstance(source, Recording))
+    return RecalledFile(path, fixed, samples.x, rows if rows.any() else None, recordings=recordings)
 
 
 def _timed_on_board(

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from mlptool.link.connection import connect
+from mlptool.workflows.shared.board_events import EventCheck
 from mlptool.workflows.shared.files import current_export
-from mlptool.workflows.shared.on_board import DIFFERENT, ask_board, lessons_from
+from mlptool.workflows.shared.on_board import DIFFERENT, ask_and_listen, lessons_from
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
 from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, confusion, samples_for, score
 from mlptool_export.emit.folder import DEFAULT_FOLDER
@@ -27,6 +28,7 @@ class BoardTestResult(Result):
     errors: list[OutputError]
     alarms: AlarmShares | None  # if the model can answer `anomaly` or `unknown`
     mismatches: int
+    events: EventCheck | None  # for a model that listens
     saturated: int
     recall: dict[str, float]  # of the labels that had samples
     labels: list[str]  # the model's, then any that only the samples have; empty for regression
@@ -69,7 +71,7 @@ def test(
     with connect(port, export, baud) as link:
         where = "an emulated board" if link.emulated else f"on {link.port}"
         reporter.say(f"Testing {link.board_name}, {where}, with {len(rows):,} samples.")
-        ask = partial(ask_board, link, fixed, fixed.encode(samples.x[rows]), reporter)
+        ask = partial(ask_and_listen, link, fixed, fixed.encode(samples.x[rows]), reporter)
         replies = lessons.give(link, ask, reporter) if lessons else ask()
     rows, failure = rows[: len(replies.answers)], replies.failure
     if not len(rows):
@@ -77,6 +79,8 @@ def test(
     if replies.mismatched.any():
         first = rows[replies.mismatched.argmax()] + 1
         failure = f"{DIFFERENT}, first at sample {first}. If the exported files were edited, export and flash again."
+    elif replies.events and not replies.events.same:
+        failure = "The board's events, or its rule for them, differ from the host's. Export and flash again."
 
     accuracy, errors = (None, []) if y is None else score(fixed.model, replies.answers, y[rows])
     labels, counts, alarms = list[str](), np.zeros((0, 0), int), None
@@ -90,6 +94,7 @@ def test(
         on_training_samples=samples.are_learned,
         errors=errors,
         mismatches=int(replies.mismatched.sum()),
+        events=replies.events,
         saturated=int(fixed.saturates(samples.x[rows]).sum()),
         alarms=alarms,
         recall={label: share for label, share in recall.items() if not (alarms and label in alarms.unscored)},

@@ -1,13 +1,14 @@
 """Running samples and lessons on a board, and comparing its answers with the host's."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from mlptool.link.connection import Link
 from mlptool.link.teaching import LessonSync
+from mlptool.workflows.shared.board_events import EventCheck, check_events
 from mlptool.workflows.shared.results import SILENT, Reporter
 from mlptool_export.program.fixed_model import FixedModel, differences
 from mlptool_export.program.lessons import Lessons
@@ -30,6 +31,7 @@ class BoardReplies:
     microseconds: Array
     mismatched: Array  # true where the reply is not the host's
     failure: str | None  # why not every sample was answered
+    events: EventCheck | None = None
 
 
 def ask_board(
@@ -55,6 +57,25 @@ def ask_board(
     answers = np.concatenate([fixed.task.answers(fixed.decode(scores[block])) for block in blocks])
     mismatched = differences((lessons or fixed).run(inputs[:count]), scores, best[:count])
     return BoardReplies(answers, scores.argmax(axis=1), microseconds[:count], mismatched, failure)
+
+
+def ask_and_listen(
+    link: Link, fixed: FixedModel, inputs: Array, reporter: Reporter, lessons: Lessons | None = None
+) -> BoardReplies:
+    """As `ask_board`, and then the events, if the model has any."""
+    replies = ask_board(link, fixed, inputs, reporter, lessons)
+    if replies.failure or fixed.detector is None:
+        return replies
+    try:
+        with reporter.progress("Letting the board listen"):
+            events = check_events(link, fixed, inputs, lessons)
+    except KeyboardInterrupt:
+        return replace(replies, failure=STOPPED)
+    except MlptoolError as error:
+        return replace(replies, failure=str(error))
+    if events is None:
+        reporter.say("This firmware has no model_listen, so no events were checked. Export and flash again to get it.")
+    return replace(replies, events=events)
 
 
 def confirmed_by_board(link: Link, fixed: FixedModel, inputs: Array, reporter: Reporter = SILENT) -> Array:

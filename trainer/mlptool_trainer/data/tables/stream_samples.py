@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.data.windows import sliding_windows
 
 _READINGS_TO_TELL = 50  # the rate
+
+
+class Windows(NamedTuple):
+    x: Array
+    first_lines: Array
+    last_lines: Array
+    is_fresh: bool  # they are the first since a break
 
 
 class StreamSamples:
@@ -37,22 +45,25 @@ class StreamSamples:
         self._has_answered = False  # since the last break
         self._skip = 0  # readings between two windows, if the step is longer than they are
 
-    def add(self, readings: Readings) -> tuple[Array, Array]:
-        """The samples that these readings complete, and the line that each starts on."""
+    def add(self, readings: Readings) -> list[Windows]:
+        """The samples that these readings complete, with a new entry after each break."""
         rows = np.column_stack([readings.columns[column] for column in self._columns])
-        samples, lines = [], []
+        found = []
         for part in np.split(np.arange(len(rows)), np.flatnonzero(readings.follows_break)):
             if len(part) and readings.follows_break[part[0]] and self._has_answered:
                 self._rows, self._lines, self._skip, self._has_answered = self._rows[:0], self._lines[:0], 0, False
             self._rows = np.concatenate([self._rows, rows[part]])
             self._lines = np.concatenate([self._lines, readings.lines[part]])
-            samples.append(sliding_windows(self._rows[self._skip :], self._window, self._step))
-            following = self._skip + len(samples[-1]) * self._step
-            lines.append(self._lines[self._skip : following : self._step])
-            self._has_answered |= following > self._skip
+            x = sliding_windows(self._rows[self._skip :], self._window, self._step)
+            if len(x):
+                firsts = self._skip + self._step * np.arange(len(x))
+                lines = self._lines[firsts], self._lines[firsts + self._window - 1]
+                found.append(Windows(np.array(x), *lines, is_fresh=not self._has_answered))
+                self._has_answered = True
+            following = self._skip + len(x) * self._step
             self._skip = max(following - len(self._rows), 0)
             self._rows, self._lines = self._rows[following:], self._lines[following:]
-        return np.concatenate(samples), np.concatenate(lines)
+        return found
 
     def rate_by_clock(self, readings: Readings) -> float | None:
         """Once enough readings with a clock have come; None until then, and if they have none."""
