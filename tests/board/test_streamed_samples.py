@@ -12,6 +12,7 @@ from mlptool.board.capacity import needs
 from mlptool.emulation.virtual import virtual_url
 from mlptool.link import protocol
 from mlptool.link.connection import Link
+from mlptool.workflows.shared.board_events import check_events
 from mlptool_firmware.boards import BOARDS
 from mlptool_trainer.features.composition import FramedStage, frame_count
 from mlptool_trainer.features.stages.average import AverageStage
@@ -104,6 +105,14 @@ def test_both_serial_programs_count_a_part_once_and_refuse_one_out_of_order(imag
         assert said == ["order", *[[]] * 7, scores, scores, [], "order", "order", "count"]
 
 
+def test_damage_neither_loses_nor_repeats_an_event(image, tmp_path):
+    dice = random.Random(1)
+    with FaultyBoard(image, tmp_path / "port") as board, Link(str(board.port), FIXED) as link:
+        board.to_board = board.to_host = lambda data: bytes(byte if dice.randrange(2500) else byte ^ 4 for byte in data)
+        events = check_events(link, FIXED, INPUTS, None)
+    assert events.same and events.on_board > 0 and link.retries > 3
+
+
 def test_micropython_is_tested_in_parts_too(tmp_path):
     mlptool.export(FIXED, tmp_path / "build", target="micropython", core="portable")
     np.savez(tmp_path / "samples.npz", x=INPUTS, y=np.zeros(len(INPUTS), int))
@@ -112,6 +121,7 @@ def test_micropython_is_tested_in_parts_too(tmp_path):
         mlptool.flash(tmp_path / "build", "micropython", port)
         result = mlptool.test(tmp_path / "build", tmp_path / "samples.npz")
     assert (result.samples, result.mismatches, result.retries) == (len(INPUTS), 0, 0)
+    assert result.events.same and result.events.on_board > 0
 
 
 def test_bench_says_what_listening_costs(tmp_path):
@@ -119,4 +129,4 @@ def test_bench_says_what_listening_costs(tmp_path):
     result = mlptool.bench(tmp_path)
     assert result.mismatches == 0 and result.stream.step == 120
     assert result.stream.state_bytes < result.stream.ram_bytes < needs(FIXED, BOARDS["virtual-m0"])[1]
-    assert 20 * 120 < result.stream.step_cycles - result.mean_cycles < 120 * 120  # the pushes, beyond one answer
+    assert 0 < result.stream.step_cycles - result.mean_cycles < 120 * 20  # taking the readings, beyond one answer

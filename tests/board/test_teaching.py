@@ -83,6 +83,7 @@ def test_an_anomaly_model_learns_its_site_from_samples_that_come_in_parts(tmp_pa
     succeed(tmp_path, "flash", "--board", "virtual-m4")
     result = mlptool.test(tmp_path / "build", tmp_path / "second.npz", teach=tmp_path / "first.npz")
     assert result.mismatches == 0 and result.recall["normal"] > 0.8
+    assert result.events.same and result.events.on_board == 0
 
 
 def test_teaching_needs_an_export_that_learns_and_the_digits_then_learn_on_an_uno(digits, folder):

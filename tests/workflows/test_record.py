@@ -110,7 +110,9 @@ def test_listening_gives_the_answers_that_the_saved_log_does(monkeypatch, tmp_pa
     (tmp_path / "log.txt").write_bytes(b"".join(chunks))
     with board(monkeypatch, *chunks) as port:
         heard = list(mlptool.listen(port))
-    assert [entry | {"file": "log.txt"} for entry in heard] == list(mlptool.recall("log.txt").results)
+    recalled = mlptool.recall("log.txt")
+    assert [label for entry in heard if (label := entry.pop("event"))] == [each["label"] for each in recalled.events]
+    assert [entry | {"file": "log.txt"} for entry in heard] == list(recalled.results)
     assert (heard[0]["label"], heard[-1]["label"]) == ("lift", "turn")
 
 
