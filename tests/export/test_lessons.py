@@ -146,6 +146,29 @@ def test_an_anomaly_model_learns_its_site_and_still_knows_anomalies():
     assert max(alarms[:2]) <= 0.06 and alarms[2] == 1
 
 
+@pytest.mark.parametrize("mixed", [False, True])
+def test_an_anomaly_model_keeps_four_states_through_stray_lessons(mixed):
+    fixed = mlptool.quantize(trained("anomaly of windows")[0], learn=True)
+    states = np.array([fixed.encode(hum(100, [each], seed=3)) for each in (0.2, 0.9, 1.9, 2.8)])
+    taught, lessons = states[:, :50].swapaxes(0, int(mixed)).reshape(200, -1), mlptool.Lessons(fixed)
+    for number, sample in enumerate(taught):
+        lessons.learn(sample, "normal")
+        if number % 30 == 29:
+            lessons.learn(fixed.encode(hum(1, [number / 70], size=50 * number))[0], "normal")
+    assert (
+        fixed.run(states).argmax(axis=2).all() and lessons.run(states[:, 50:]).argmax(axis=2).mean(axis=1).max() < 0.1
+    )
+    assert lessons.run(fixed.encode(hum(50, [2.35]))).argmax(axis=1).all()
+
+
+def test_lessons_that_were_saved_with_one_cluster_still_open():
+    fixed, inputs, _ = learner("anomaly", 3)
+    lessons = mlptool.Lessons(fixed)
+    lessons.learn(inputs[1], "normal")
+    saved = bytes(lessons)[: 8 + 2 * (1 + 3 * fixed.distance.count)]
+    assert bytes(mlptool.Lessons(fixed, saved)) == bytes(lessons) != bytes(mlptool.Lessons(fixed))
+
+
 def test_without_learn_the_model_has_nothing_of_it():
     files = c_files(mlptool.quantize(trained("rejecting")[0]), "model")
     assert not any(word in files[name] for name in ("model.c", "model.h") for word in ("lessons", "model_look"))

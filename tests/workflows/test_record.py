@@ -111,7 +111,8 @@ def test_listening_gives_the_answers_that_the_saved_log_does(monkeypatch, tmp_pa
     with board(monkeypatch, *chunks) as port:
         heard = list(mlptool.listen(port))
     recalled = mlptool.recall("log.txt")
-    assert [label for entry in heard if (label := entry.pop("event"))] == [each["label"] for each in recalled.events]
+    events = [entry.pop("event") for entry in heard]
+    assert list(filter(None, events)) == [each["label"] for each in recalled.events]
     assert [entry | {"file": "log.txt"} for entry in heard] == list(recalled.results)
     assert (heard[0]["label"], heard[-1]["label"]) == ("lift", "turn")
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.learning import OnlineCluster
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import listed
@@ -19,9 +20,12 @@ class Lessons:
         self.fixed, self._rule = fixed, fixed.learning
         self._values = np.zeros(self._rule.value_count, np.int16)
         if saved is not None:
+            saved = bytes(saved)
+            if isinstance(self._rule, OnlineCluster) and len(saved) == HEADER_BYTES + 2 * self._rule.cluster_length:
+                saved = saved.ljust(HEADER_BYTES + self._values.nbytes, b"\0")  # release 0.2 kept one cluster
             if len(saved) == HEADER_BYTES + self._values.nbytes:
                 self._values = np.frombuffer(saved, "<i2", offset=HEADER_BYTES)
-            if bytes(self) != bytes(saved):
+            if bytes(self) != saved:
                 raise MlptoolError("these lessons are damaged, or belong to another model")
 
     def __bytes__(self) -> bytes:

@@ -25,6 +25,7 @@ class Comparison:
     drop: float  # the score that the integers lose; for regression, on the output that loses most
     worst_errors: Array  # for each output
     spans: Array  # of each float output; class scores are compared with each other, so they share one
+    answers: Array  # of the integers
 
     @property
     def worst_output(self) -> int:
@@ -66,7 +67,9 @@ def compare(fixed: FixedModel, x: Array, y: Array | None) -> Comparison:
         drops = np.mean(np.concatenate(shortfalls) > TIE * spans[0], keepdims=True)
     in_float, in_fixed = (drops * np.nan if y is None else task.scores(answers, y) for answers in (before, after))
     drop = float(np.where(np.isnan(in_float), drops, in_float - in_fixed).max())
-    return Comparison(mean_score(in_float), mean_score(in_fixed), float(agreements.mean()), drop, worst_errors, spans)
+    return Comparison(
+        mean_score(in_float), mean_score(in_fixed), float(agreements.mean()), drop, worst_errors, spans, after
+    )
 
 
 def layer_errors(fixed: FixedModel, x: Array) -> list[float]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mlptool.cli.options import PATH, json_option
-from mlptool.cli.phrases import say_saturated
+from mlptool.cli.phrases import say_saturated, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.export import ALLOWED_DROP, AccuracyLost, ExportResult, export_file
 from mlptool.workflows.shared.command_lines import build_words, command_line
@@ -85,6 +85,9 @@ def show(terminal: Terminal, result: ExportResult) -> None:
     if result.float_accuracy is not None and result.fixed_accuracy is not None:
         in_float, in_fixed = map(task.format_score, (result.float_accuracy, result.fixed_accuracy))
         facts = {task.measure: f"{in_float} in float, {in_fixed} in fixed point"}
+    elif result.errors:  # the agreement would be taken for the R squared that there is not
+        say_score(terminal, task, None, result.errors, "samples")
+        facts = {}
     inputs = f"{fixed.input_dtype.name}, {'raw values' if fixed.encoding.is_raw else 'scaled by encode'}"
     terminal.facts(facts | _errors(result) | {"Inputs": inputs} | _signal(fixed) | _memory(result) | _canvas(result))
     say_saturated(terminal, result.saturated)

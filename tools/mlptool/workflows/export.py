@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool.workflows.shared.results import PathName, Result, python_only
-from mlptool.workflows.shared.scoring import Samples, samples_for
+from mlptool.workflows.shared.scoring import OutputError, Samples, samples_for, score
 from mlptool_export.cores import CORES
 from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.c_text import check_name
@@ -58,6 +58,7 @@ class ExportResult(Result):
     folder: Path
     float_accuracy: float | None  # None without labelled samples
     fixed_accuracy: float | None
+    errors: list[OutputError]  # of a regression, against the true values
     on_training_samples: bool  # then the accuracies say nothing about new ones
     agreement: float
     worst_error: float  # of the output whose error is the largest share of its span
@@ -118,6 +119,7 @@ def export_file(
         folder=Path(output),
         float_accuracy=comparison.float_accuracy,
         fixed_accuracy=comparison.fixed_accuracy,
+        errors=[] if samples.y is None else score(fixed.model, comparison.answers, samples.y)[1],
         on_training_samples=samples.are_learned,
         agreement=comparison.agreement,
         worst_error=comparison.worst_error,
