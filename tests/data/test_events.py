@@ -65,6 +65,7 @@ def test_a_gesture_that_is_made_again_and_again_is_cut_out(random, resting, back
     assert np.ptp(data.readings[data.y == background], axis=1).max() < 0.2
     assert any("none.csv" in note for note in data.notes)
     assert np.array_equal(read_like(Path("data"), data).y, data.y)
+    assert np.sum(mlptool.read("data", window=64, plain=True).y == "swing") == 3 * 59
 
 
 def test_postures_in_which_someone_stirs_are_not_cut_up(random):

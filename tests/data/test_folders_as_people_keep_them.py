@@ -51,13 +51,12 @@ def test_a_models_labels_are_found_in_the_names_of_single_files():
     ]
 
 
-def test_a_class_for_each_recording_is_pointed_out(tmp_path):
+def test_notes_beside_the_tables_are_named_and_left_out(tmp_path):
     for take in range(3):
         np.savetxt(tmp_path / f"gesture_{take}.csv", RNG.normal(size=(9, 2)), delimiter=",")
     (tmp_path / "how.txt").write_text("Recorded on 4 January at 100 Hz.\n\n1. Lift the box.\n2. Turn it.\n")
-    notes = mlptool.read(tmp_path).notes
-    assert any("as many classes as recordings" in note for note in notes)
-    assert any("how.txt" in note for note in notes)
+    data = mlptool.read(tmp_path)
+    assert len(set(data.y)) == 3 and any("how.txt" in note for note in data.notes)
 
 
 def saved(path, **payload):
@@ -154,7 +153,7 @@ def test_a_workbook_reads_as_its_text_would(tmp_path):
     with pytest.raises(mlptool.MlptoolError, match="row 6, column 'q'"):
         mlptool.read(workbook(tmp_path / "c.xlsx", {"Data": rows}))
     (tmp_path / "d.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:900])
-    with pytest.raises(mlptool.MlptoolError, match="cut, damaged"):
+    with pytest.raises(mlptool.MlptoolError, match=r"d\.xlsx"):
         mlptool.read(tmp_path / "d.xlsx")
 
 
@@ -166,7 +165,7 @@ def test_one_bad_picture_does_not_stop_a_folder_but_a_lost_class_does(tmp_path):
     assert data.y.tolist() == ["a", "a", "b", "b"]
     assert any("a_3.png" in note for note in data.notes)
     (tmp_path / "c_1.png").write_bytes(b"")
-    with pytest.raises(mlptool.MlptoolError, match="cannot be read as an image"):
+    with pytest.raises(mlptool.MlptoolError, match=r"\.png"):
         mlptool.read(tmp_path)
 
 

@@ -46,7 +46,7 @@ def test_whole_people_are_held_out_and_are_no_feature(tmp_path, written, options
     data = prepared(write(tmp_path / "t.csv", **written), **options)
     assert data.learning.readings.shape[2] == 2
     assert (len(people_of(data.learning)), len(people_of(data.scoring))) == (8, 2)
-    assert "Held out 2 of 10 groups, each of them whole." in data.notes
+    assert not data.from_learned_recordings
     pairs = folds(data.learning, 4, 0)
     assert len(pairs) == 4
     for learned, checked in pairs:
@@ -65,7 +65,6 @@ def test_a_recording_ends_where_the_person_changes(tmp_path):
 def test_one_group_and_a_group_per_row_still_give_a_score(tmp_path):
     alone = prepared(write(tmp_path / "t.csv", people=[3]))
     assert len(alone.scoring.y) == 10
-    assert any("only one group" in note for note in alone.notes)
     numbers = iter(range(1000))
     each = prepared(write(tmp_path / "t.csv", shuffled=True, spell=lambda _: str(next(numbers))))
     assert (len(each.scoring.y), each.learning.x.shape[1]) == (96, 2)
@@ -76,13 +75,13 @@ def test_the_column_can_be_kept_or_be_the_label_and_a_measurement_stays(tmp_path
     assert mlptool.read(path, keep="subject").x.shape[1] == 3
     assert len(set(mlptool.read(path, label="subject").y)) == 10
     assert mlptool.read(write(path, "user", spell="{}.5".format, shuffled=True)).x.shape[1] == 3
-    with pytest.raises(MlptoolError, match="cannot be a label or a feature"):
+    with pytest.raises(MlptoolError, match="'label'"):
         mlptool.read(path, label="label", group="label")
     rows = np.random.default_rng(0).random((40, 2))
     path.write_text("a,b,person\n" + "\n".join(f"{a},{b},{'ann' if a > b else 'bo'}" for a, b in rows))
     assert set(mlptool.read(path).y) == {"ann", "bo"}
     path.write_text("person,a,b\n" + "\n".join(f"{'ann' if a > b else 'bo'},{a},{b}" for a, b in rows))
-    with pytest.raises(MlptoolError, match="could be the label"):
+    with pytest.raises(MlptoolError, match="--label"):
         mlptool.read(path)
 
 

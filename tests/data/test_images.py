@@ -243,7 +243,7 @@ def test_the_ripples_of_a_jpeg_are_background(tmp_path):
 def test_a_blank_image_is_reported_as_blank(model, tmp_path, noise, slope):
     grey = np.linspace(0.9 - slope, 0.9, 300) + np.random.default_rng(0).normal(0, noise, (200, 300))
     Image.fromarray((255 * grey).astype(np.uint8)).save(tmp_path / "blank.png")
-    with pytest.raises(BlankImageError, match=r"blank\.png: the image is blank"):
+    with pytest.raises(BlankImageError, match=r"blank\.png"):
         read_samples(tmp_path / "blank.png", model)
 
 

@@ -130,7 +130,7 @@ def test_lines_of_two_sensors_are_one_reading_if_they_take_turns(tmp_path):
             (tmp_path / f"{label}.txt").write_text(
                 "".join(form.format(t, *x) + "\n" for t, x in zip(tags, X, strict=True))
             )
-        with pytest.raises(mlptool.MlptoolError, match="no fixed order"):
+        with pytest.raises(mlptool.MlptoolError, match=r"a\.txt"):
             mlptool.read(tmp_path)
 
 
@@ -196,7 +196,7 @@ def test_commas_that_could_be_decimal_marks_are_asked_about(table):
 
 
 def test_a_sketch_that_changes_its_lines_is_refused(table):
-    with pytest.raises(mlptool.MlptoolError, match="line 61: here the readings look different"):
+    with pytest.raises(mlptool.MlptoolError, match="line 61"):
         table([*lines_of("x:{},y:{},z:{}"), *lines_of("x:{},y:{}")[:30]])
 
 
@@ -256,7 +256,7 @@ def test_a_stream_that_ends_amid_other_readings_says_so():
     stream = LogStream("port")
     for line in [*lines_of("bias {}"), *lines_of("{},{},{}")[:30]]:
         stream.feed(f"{line}\n".encode())
-    with pytest.raises(mlptool.MlptoolError, match="look different"):
+    with pytest.raises(mlptool.MlptoolError, match="line 70"):
         stream.finish()
 
 

@@ -76,7 +76,7 @@ def test_a_lone_recording_is_cut_into_stretches_that_share_no_row(tmp_path):
 
 
 def test_a_window_longer_than_the_recordings_is_refused(tmp_path):
-    with pytest.raises(MlptoolError, match="longest recording has 12 rows"):
+    with pytest.raises(MlptoolError, match=r"\b12\b.*\b13\b"):
         read_training_data(file_per_class(tmp_path), ReadOptions(window=13))
 
 
@@ -93,4 +93,4 @@ def test_a_repeated_file_counts_once_however_it_was_saved(tmp_path):
     again, _ = read_training_data(tmp_path)
     assert np.array_equal(again.y, once.y)
     assert np.array_equal(again.x, once.x)
-    assert any("same contents" in note and "flex.txt" in note for note in again.notes)
+    assert any("flex.txt" in note for note in again.notes)

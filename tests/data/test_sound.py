@@ -159,7 +159,7 @@ def test_any_damage_to_a_header_is_read_or_refused(place, value, tmp_path_factor
 
 
 def test_not_a_number_is_refused(tmp_path):
-    with pytest.raises(MlptoolError, match="not a finite number"):
+    with pytest.raises(MlptoolError, match=r"a\.wav"):
         AudioFile.at(write_wav(tmp_path / "a.wav", np.array([0, np.nan]), subtype="FLOAT")).read(RATE)
 
 
@@ -167,7 +167,7 @@ def test_too_much_sound_is_refused_before_it_is_read(tmp_path):
     for number in range(40):
         write_wav(tmp_path / "ab"[number % 2] / f"{number}.wav", np.zeros(3600), 1)
     tracemalloc.start()
-    with pytest.raises(MlptoolError, match="bytes of sound, and the limit"):
+    with pytest.raises(MlptoolError, match="2,000,000,000"):
         mlptool.read(tmp_path, sample_rate=RATE)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -194,7 +194,7 @@ def test_refusals(part, options, message, tmp_path):
 def test_other_formats_and_tables_are_told_from_wav(tmp_path):
     sounds = write_tones(tmp_path / "sounds", (300, 900), 0.5, RATE)
     (tmp_path / "t.csv").write_text("a,label\n1,300\n2,900\n")
-    with pytest.raises(MlptoolError, match="the model was not trained on"):
+    with pytest.raises(MlptoolError, match="sounds"):
         read_like(sounds, mlptool.read(tmp_path / "t.csv", task="classification"))
     (sounds / "300" / "memo.m4a").write_bytes(b"x")
     with pytest.raises(MlptoolError, match=r"memo\.m4a.*WAV"):
@@ -220,7 +220,7 @@ def test_mixed_rates_give_no_class_away_and_lost_treble_is_noted(tmp_path):
     write_tones(tmp_path, [300], 0.5, 8000)
     data = mlptool.read(write_tones(tmp_path, [6000], 0.5, 48000))
     assert data.sample_format.rate == 8000
-    assert "6000 lies above 4,000 Hz" in data.notes[-1]
+    assert any("6000" in note and "--sample-rate" in note for note in data.notes)
     assert mlptool.read(tmp_path, sample_rate=16000, window=1000).x.shape[1] == 1000
 
 

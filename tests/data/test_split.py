@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from mlptool_trainer.data.dataset import Dataset, changes
 from mlptool_trainer.data.independence.copies import digests, fingerprints
-from mlptool_trainer.data.split import divide, folds, shares_recordings, split
+from mlptool_trainer.data.split import divide, folds, split
 from mlptool_trainer.model.sample_format import SampleFormat
 
 
@@ -78,6 +78,12 @@ def test_labels_that_have_nothing_to_do_with_drifting_sensors_score_chance_or_no
     scores = [memorised(rest, held) for rest, held in parts if held]
     assert len(scores) == (0 if runs < 4 else 30)
     assert not scores or np.mean(scores) < 0.58
+
+
+def test_a_log_with_a_column_that_only_rises_is_no_sorted_table():
+    y = np.arange(1200) // 100 % 2
+    parts = [split(Dataset(np.c_[drifting(seed), np.arange(1200) / 500], y), 0.2, seed=0) for seed in range(10)]
+    assert np.mean([memorised(rest, held) for rest, held in parts]) < 0.58
 
 
 def test_a_target_that_drifts_on_its_own_cannot_be_predicted():
@@ -150,7 +156,6 @@ def test_only_a_class_with_one_recording_is_scored_on_stretches():
     dataset = Dataset(x, y, recordings=recordings, sample_format=SampleFormat(window=2, step=2))
     division = divide(dataset, 0.2, 0)
     assert (np.bincount(y[division.held]).tolist(), division.from_learned_recordings) == ([100, 20], 20)
-    assert shares_recordings(dataset, division.learned, division.held)
 
 
 def test_logs_with_every_label_in_each_are_held_out_whole():

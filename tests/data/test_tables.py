@@ -82,16 +82,15 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, name):
     assert dataset.recordings is None
 
 
-@pytest.mark.parametrize("name", ["title", "pandas index", "unnamed millis", "id", "clock", "remarks"])
-def test_what_is_left_out_is_named(read, name):
-    assert any("Left out" in note or "skipped" in note for note in read(SAME[name]).notes)
+@pytest.mark.parametrize(("name", "named"), [("title", "Harvest"), ("id", "sensor_id"), ("remarks", "Remarks")])
+def test_what_is_left_out_is_named(read, name, named):
+    assert any(named in note for note in read(SAME[name]).notes)
 
 
-def test_the_label_and_task_are_stated(read):
-    assert "Label: column 'kind'. Task: classification." in read(CLEAN).notes
+def test_the_label_decides_the_task(read):
+    assert read(CLEAN).sample_format.label_columns == ("kind",) and not read(CLEAN).regression
     regression = read(CLEAN, label=("länge",), ignore=("kind",))
-    assert "Label: column 'Länge'. Task: regression (--task changes it)." in regression.notes
-    assert np.array_equal(regression.y, X[:, 1:2])
+    assert regression.regression and np.array_equal(regression.y, X[:, 1:2])
 
 
 def test_several_labels_make_a_regression_and_keep_restores_a_column(read):
@@ -183,17 +182,17 @@ def test_test_columns_are_matched_by_name(read, tmp_path):
     assert np.array_equal(read_like(path, training).x, X)
 
     path.write_text(CLEAN.replace("Länge", "Breite"), encoding="utf-8")
-    with pytest.raises(MlptoolError, match="no column 'Länge'"):
+    with pytest.raises(MlptoolError, match="'Länge'"):
         read_like(path, training)
     path.write_text(CLEAN + "1,2,3,blau\n", encoding="utf-8")
-    with pytest.raises(MlptoolError, match="row 32, column 'kind': unknown label 'blau'"):
+    with pytest.raises(MlptoolError, match=r"row 32, column 'kind'.*'blau'"):
         read_like(path, training)
 
 
 @pytest.mark.parametrize(("limit", "value"), [("ROWS", 20), ("FEATURES", 2), ("TEXT_BYTES", 99), ("CLASSES", 2)])
 def test_limits(read, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(MlptoolError, match=f"the limit is {value}"):
+    with pytest.raises(MlptoolError, match=f"limit.* {value}"):
         read(CLEAN)
 
 

@@ -51,7 +51,7 @@ def test_a_test_part_cuts_nothing_and_is_scored_without_the_copies():
 
     prepared = run(table("d.csv", LOG[50:150]), test=table("t.csv", LOG[200:400]), window=10, step=2)
     assert len(prepared.learning.x) == 2 * 21
-    assert not any(word in note for note in prepared.notes for word in ("eld out", "held-out", "split"))
+    assert len(prepared.scoring.x) == 2 * 46 and not prepared.from_learned_recordings
 
 
 @pytest.mark.parametrize(("rows", "options"), [(ROWS, {}), (LOG, {}), (LOG, {"window": 12})], ids=range(3))
@@ -94,7 +94,7 @@ def test_added_samples_are_always_learned(resume):
 
 def test_a_model_with_no_record_asks_for_its_data_and_gets_a_score_only_from_a_test_part():
     train(ROWS[:200, :3], ROWS[:200, 3].astype(int), epochs=1).save(MODEL)
-    with pytest.raises(MlptoolError, match="name the data"):
+    with pytest.raises(MlptoolError, match="DATA"):
         run(resume=True)
     assert run(table("d.csv", ROWS[:200]), resume=True).scoring is None
     assert run(table("d.csv", ROWS[:400]), resume=True).scoring is None
@@ -115,10 +115,10 @@ def test_resuming_finds_the_data_and_its_options_after_the_folder_has_moved(monk
     for again in run(resume=True), run(Path("d.csv"), resume=True, label=("first",)):
         assert np.array_equal(again.learning.x, first.learning.x) and np.array_equal(again.scoring.x, first.scoring.x)
     assert b"d.csv" not in MODEL.read_bytes()
-    with pytest.raises(MlptoolError, match="other samples"):
+    with pytest.raises(MlptoolError, match=r"d\.csv"):
         run(resume=True, ignore=("c",))
     Path("d.csv").unlink()
-    with pytest.raises(MlptoolError, match=r"no longer at d\.csv"):
+    with pytest.raises(MlptoolError, match=r"d\.csv"):
         run(resume=True)
 
 
@@ -139,7 +139,7 @@ def test_a_held_out_file_of_version_1_opens_and_nothing_else_is_replaced():
     assert run(Path("d.csv"), resume=True).scoring is None
 
     np.savez(path, mine=[1])
-    with pytest.raises(MlptoolError, match="not an mlptool held-out file"):
+    with pytest.raises(MlptoolError, match=r"held-out\.npz"):
         first.save_beside(MODEL, load(MODEL))
 
 

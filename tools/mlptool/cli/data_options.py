@@ -57,7 +57,7 @@ _OPTIONS = (
     click.option("--sample-rate", type=_RATE, metavar="HZ", help="Readings a second; others are resampled to it."),
     click.option("--sensors", metavar="NAMES", multiple=True, callback=_names, help="Which sensors' tables to join."),
     click.option("--size", metavar="WxH", callback=_size, help="Resize images, such as 16x16."),
-    click.option("--plain", is_flag=True, help="Take images as they are, even if they look like ink on paper."),
+    click.option("--plain", is_flag=True, help="Look for no ink in images, and for no events in recordings."),
 )
 
 

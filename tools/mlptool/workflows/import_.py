@@ -135,7 +135,8 @@ def _read(
 ) -> tuple[Array, Dataset | None, Dataset | None]:
     """The samples; and if they have labels, the data set and its own test part."""
     try:
-        dataset, test = read_training_data(path, replace(options, task=options.task or draft.task))
+        plain = options.plain or options.window > 1  # the network has no class for the rests between events
+        dataset, test = read_training_data(path, replace(options, task=options.task or draft.task, plain=plain))
         if dataset.x.shape[1] != draft.inputs:
             rows, rest = divmod(draft.inputs * options.window, dataset.x.shape[1])
             hint = f"; for windows of readings, add --window {rows}" if dataset.sample_format.roles and not rest else ""

@@ -24,7 +24,7 @@ class DamagedFile(NamedTuple):
 
 
 def damaged_files(dataset: Dataset) -> list[DamagedFile]:
-    if dataset.provenance is None or dataset.regression:
+    if dataset.provenance is None or len(dataset.provenance.sources) < 2 or dataset.regression:
         return []
     by_label = defaultdict(list)
     for source in dataset.provenance.sources:
@@ -42,13 +42,11 @@ def damaged_files(dataset: Dataset) -> list[DamagedFile]:
 def _silent_or_clipped(recordings: list[Recording]) -> Iterator[DamagedFile]:
     """Both are judged beside the other files of the class, since a tone is often near its peak."""
     swings, shares = map(np.array, zip(*(_swing_and_peak_share(each.readings) for each in recordings), strict=True))
-    for recording, swing, share in zip(recordings, swings, shares, strict=True):
-        if np.all(swing <= _FAINT * np.median(swings, axis=0)) and (swings.any() or recording.is_sound):
-            yield DamagedFile(recording.path, "silent")
-        elif np.any(
-            (share > np.maximum(_CLIPPED, _SEVERAL * np.median(shares, axis=0))) & (swing >= np.median(swings, axis=0))
-        ):
-            yield DamagedFile(recording.path, "clipped")
+    usual_swing, most_share = np.median(swings, axis=0), np.maximum(_CLIPPED, _SEVERAL * np.median(shares, axis=0))
+    is_silent = (swings <= _FAINT * usual_swing).all(axis=1) & (swings.any() or recordings[0].is_sound)
+    is_clipped = ((shares > most_share) & (swings >= usual_swing)).any(axis=1)
+    for place in np.flatnonzero(is_silent | is_clipped):
+        yield DamagedFile(recordings[place].path, "silent" if is_silent[place] else "clipped")
 
 
 def _swing_and_peak_share(readings: Array) -> tuple[Array, Array]:

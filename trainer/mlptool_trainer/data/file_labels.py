@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
+# A take is one recording of a class, and its number is no part of the label.
 _TAKE = re.compile(r"(.+?)(?:(?:[-_ .]+\(?\d[\dT:]*\)?)+|(?<=[^\W\d_]{3})\d+)")  # a number or a date, at the end
 _LEADING_TAKE = re.compile(r"(?:\d+[-_ .]+)+(.+)")
 _SEPARATOR = re.compile(r"[-_ ]")

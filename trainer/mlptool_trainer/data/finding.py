@@ -16,13 +16,11 @@ from mlptool_trainer.data.arrays.numpy_files import read_npy, read_npz
 from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.file_labels import labels_in_names
 from mlptool_trainer.data.images.image_files import is_image, read_grey
-from mlptool_trainer.data.images.image_sets import ImageSource, picture_features
-from mlptool_trainer.data.images.readable import ReadableImages
-from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.images.image_sets import ImageSource, ReadableImages, picture_features
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.data.sound.audio_files import is_sound
 from mlptool_trainer.data.sound.label_tracks import find_tracks
 from mlptool_trainer.data.sound.sound_sets import SoundSource, sound_samples
-from mlptool_trainer.data.source import Source
 from mlptool_trainer.data.tables.sensors import choose_sensors, find_sensors, joined
 from mlptool_trainer.data.tables.table import Table, table_of_array
 from mlptool_trainer.data.tables.table_files import TEXT_SUFFIXES, read_tables

@@ -26,7 +26,7 @@ class ReadOptions:
     strokes: bool = False  # the rows are pen points, as with --features strokes
     rejecting: bool = False  # test data may have labels of its own, as with --reject
     size: tuple[int, int] | None = None  # rows, columns
-    plain: bool = False  # take images as they are, even if they look like ink on paper
+    plain: bool = False  # look for no ink in images, and for no events in recordings
     encoding: str | None = None
     decimal: str | None = None  # "." or ","
     add: tuple[Path, ...] = ()  # more training data, read the way the first was

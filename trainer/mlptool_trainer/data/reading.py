@@ -17,19 +17,13 @@ from mlptool_trainer.data.labels import distinct, typed
 from mlptool_trainer.data.options import TABLE_OPTIONS, WINDOW_OPTIONS
 from mlptool_trainer.data.options import ReadOptions as ReadOptions
 from mlptool_trainer.data.scale import measure_magnitudes, units_note
-from mlptool_trainer.data.schema import Schema
-from mlptool_trainer.data.source import Source
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Anomaly, Classification
 from mlptool_trainer.wording import counted, listed
 
 _USUAL_CLASS_SIZE = 5  # among classes this large, one with a single sample may be a slip of the hand
-_MOST = 2 / 3
-_A_CLASS_FOR_EACH_RECORDING = (
-    "There are about as many classes as recordings. If some belong together, give them one label, one folder, "
-    "or names like lift.1.csv and lift.2.csv."
-)
 
 
 def read_training_data(path: Path | None, options: ReadOptions | None = None) -> tuple[Dataset, Dataset | None]:
@@ -46,7 +40,7 @@ def read_training_data(path: Path | None, options: ReadOptions | None = None) ->
         if name in WINDOW_OPTIONS and not (source.takes_table_options or source.takes_window_options):
             raise MlptoolError(f"--{name.replace('_', '-')} is for tables and sound, not for {_title(path)}")
     limits.check("--sample-rate", math.ceil(options.sample_rate or 0), limits.SOUND_RATE, "readings a second")
-    dataset = _summarised(path, source.read(options), tells_apart=not options.is_all_normal)
+    dataset = _summarised(path, source.read(options))
     if dataset.sample_format.window == 1 and (names := {"step", "sample_rate", "background"} & set(options.given())):
         raise MlptoolError(f"--{max(names).replace('_', '-')} needs --window")
     if options.sensors and not dataset.sample_format.sensors:
@@ -137,7 +131,7 @@ def _title(path: Path) -> str:
     return "the bundled UCI digits (Alpaydin and Kaynak)" if path == BUNDLED_DIGITS else str(path)
 
 
-def _summarised(path: Path, dataset: Dataset, tells_apart: bool = True) -> Dataset:
+def _summarised(path: Path, dataset: Dataset) -> Dataset:
     shape, (count, features) = dataset.sample_format.image_shape, dataset.x.shape
     numbers = counted(features, "reading" if dataset.sample_format.is_sound else "feature")
     samples = f"{counted(count, 'image')} of {describe(shape)}" if shape else f"{counted(count, 'sample')} of {numbers}"
@@ -148,12 +142,4 @@ def _summarised(path: Path, dataset: Dataset, tells_apart: bool = True) -> Datas
         summary = f"{summary[:-1]}, in {counted(len(classes), 'class')} ({listed(list(map(str, classes)))})."
         if counts.min() == 1 and np.median(counts) >= _USUAL_CLASS_SIZE:
             summary += f" Only one sample has {listed(list(map(str, classes[counts == 1])))}: is it mistyped?"
-        is_by_name = "L" not in dataset.sample_format.roles and not dataset.sample_format.repeated
-        if (
-            tells_apart
-            and is_by_name
-            and dataset.recordings is not None
-            and len(classes) > _MOST * (dataset.recordings.max() + 1)
-        ):
-            dataset = replace(dataset, notes=(_A_CLASS_FOR_EACH_RECORDING, *dataset.notes))
     return replace(dataset, notes=(summary, *dataset.notes))

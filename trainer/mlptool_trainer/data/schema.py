@@ -1,11 +1,14 @@
-"""What later files must fit: a model, or the data that one is about to learn from."""
+"""The `Schema` that later files must fit, and the `Source` that every kind of data offers."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.model.task import Classification, OpenClassification, Regression, Task
@@ -15,6 +18,8 @@ _SMALLEST_PICTURE = 5  # pixels a side
 
 @dataclass(frozen=True)
 class Schema:
+    """Of a model, or of the data that one is about to learn from."""
+
     form: SampleFormat
     sample_length: int
     task: Task
@@ -47,3 +52,18 @@ class Schema:
         """The features in a row of a table. It holds a picture at the size that the training table did."""
         shape = self.form.source_shape
         return (math.prod(shape) if shape and self.form.roles else self.sample_length) // self.form.window
+
+
+class Source(ABC):
+    """One part of a data set. A new kind of data is a folder with a subclass, and a case in `finding.py`."""
+
+    takes_table_options: ClassVar[bool] = False
+    takes_window_options: ClassVar[bool] = False
+
+    @abstractmethod
+    def read(self, options: ReadOptions) -> Dataset:
+        """For a new model: decides what a sample is, and records that in the data set's `sample_format`."""
+
+    @abstractmethod
+    def read_as(self, schema: Schema) -> Dataset:
+        """For a model that there is already: makes samples as its own were made."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlptool_trainer.arrays import Array, row_blocks, spread
+from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.events import background_outputs
@@ -45,12 +46,12 @@ class EventScale(NamedTuple):
 
 
 def segmented(
-    recordings: Sequence[Recording], form: SampleFormat, scale: EventScale, is_new: bool
+    recordings: Sequence[Recording], form: SampleFormat, scale: EventScale, options: ReadOptions | None
 ) -> tuple[list[Recording], SampleFormat, list[str]]:
-    """For a new model, `form` has the user's background labels, and the result says which classes were cut."""
-    if is_new:
-        background = _background_labels(recordings, form.background)
-        repeated = _repeated_labels(recordings, scale, background)
+    """With the `options` of a new model, it decides which classes to cut, and says so in the format. Also notes."""
+    if options and not options.is_all_normal and recordings[0].targets is None:
+        background = _background_labels(recordings, options.background)
+        repeated = () if options.plain else _repeated_labels(recordings, scale, background)
         if repeated and not background:
             background, repeated = _resting_labels(recordings, repeated, scale)
         form = replace(form, background=background, repeated=repeated)
@@ -58,6 +59,11 @@ def segmented(
         return list(recordings), form, []
     rest_label = BACKGROUND if BACKGROUND in form.background else next(iter(form.background), None)
     known = {str(span.label): span.label for recording in recordings for span in recording.spans}
+    if rest_label not in known:  # labels that were numbers become text beside it
+        recordings = [
+            replace(each, spans=tuple(span._replace(label=str(span.label)) for span in each.spans))
+            for each in recordings
+        ]
     recordings, notes = _with_events(recordings, form.repeated, scale, known.get(rest_label or "", rest_label))
     return recordings, form, notes
 
@@ -76,7 +82,9 @@ def _repeated_labels(recordings: Sequence[Recording], scale: EventScale, backgro
     for recording in recordings:
         if len(recording.spans) == 1:  # in any other, the user has marked the events
             by_label[str(recording.spans[0].label)].append(recording)
-    levels = {label: np.median([_level(each) for each in own], axis=0) for label, own in by_label.items()}
+    levels = {
+        label: np.median([_level(own[k]) for k in spread(len(own), 100)], axis=0) for label, own in by_label.items()
+    }
     labels = []
     for label, own in sorted(by_label.items()):
         found = [] if label in background else [(each, _events(each, scale)) for each in own]

@@ -1,4 +1,4 @@
-"""Holding samples out: about the same share of each class, and none that a copy or a neighbour gives away."""
+"""Holding samples out without leakage: a share of each class, with no copy or neighbour among the learned ones."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ SPLIT_SEED = 0  # not --seed: every run on the same data must hold out the same 
 FEWEST_TO_SPLIT = 4  # samples of a class; of recordings, two are enough, since each holds many samples
 
 _LOOKUP_TABLE = "The table lists the few different rows that there are, so all of them are learned."
-_TOO_FEW_GROUPS = "A class has only one group, so none is held out whole. A new group is a harder test than this one."
+_TOO_FEW_GROUPS = "A class has only one group, so no whole group is left for the score. A new one is a harder test."
 _TOO_FEW_RECORDINGS = (
     "No part can be held out fairly: a class has only one recording, whose readings drift or repeat. "
     "Record each class again, or give --test."
@@ -40,11 +40,6 @@ def split(dataset: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset |
     """The part to learn from, and the held-out part, which is None if none can be had."""
     division = divide(dataset, share, seed)
     return (dataset.take(division.learned), dataset.take(division.held)) if division.held.any() else (dataset, None)
-
-
-def held_out_rows(dataset: Dataset, share: float, seed: int) -> Array:
-    """A mask over the samples. Every class keeps at least one sample outside it."""
-    return divide(dataset, share, seed).held
 
 
 def divide(dataset: Dataset, share: float, seed: int) -> Division:
@@ -144,12 +139,6 @@ def recording_numbers(dataset: Dataset) -> Array:
     units = Units(dataset)
     is_lone = np.isin(units.classes, units.lone_classes())
     return copies.numbered(np.where(is_lone, len(is_lone) + np.arange(len(is_lone)), units.whole))
-
-
-def shares_recordings(dataset: Dataset, learned: Array, checked: Array) -> bool:
-    """Whether a recording has samples on both sides, so that a score says little about new recordings."""
-    units = Units(dataset)
-    return not units.are_single_samples and bool(np.isin(units.recordings[checked], units.recordings[learned]).any())
 
 
 def _raw_samples(samples: Dataset, rows: Array) -> tuple[Dataset, Array]:

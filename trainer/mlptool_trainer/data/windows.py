@@ -15,7 +15,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.wording import counted
 
-_SHORTEST_PAUSE, _SHORTEST_STATE = 1 / 4, 1 / 2  # of a window, to give one; an event may be of any length
+_SHORTEST_PAUSE, _SHORTEST_RUN = 1 / 4, 1 / 8  # of a window, to give one; amid a background, any run of a label does
 
 
 def cut_windows(
@@ -97,7 +97,7 @@ def _cuts(
         elif len(x := sliding_windows(readings, window, own_step := step if is_event else background_step)):
             firsts = span.start + own_step * np.arange(len(x))
             yield span.label, x, firsts, firsts + window
-        elif is_event and length >= window and (form.background or len(readings) >= window * _SHORTEST_STATE):
+        elif is_event and length >= window and (form.background or len(readings) >= window * _SHORTEST_RUN):
             start, stop = _around(span, 0, length, window)
             yield span.label, recording.readings[start:stop].reshape(1, -1), np.array([start]), np.array([stop])
 

@@ -11,8 +11,7 @@ from mlptool_trainer.data.arrays.in_memory import LONGEST_SIDE
 from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.images.pixel_rows import are_pixels, as_pictures, fitted_samples, pictures_if_any
 from mlptool_trainer.data.options import ReadOptions
-from mlptool_trainer.data.schema import Schema
-from mlptool_trainer.data.source import Source
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.pen import pen_samples
 from mlptool_trainer.model.sample_format import SampleFormat, usual_step

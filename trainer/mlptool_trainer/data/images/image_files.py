@@ -1,5 +1,6 @@
 """Any image file as shades of grey."""
 
+import struct
 import warnings
 from contextlib import suppress
 from functools import cache
@@ -11,10 +12,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
-from mlptool_trainer.data.images.bitfields import read_bitfields
 from mlptool_trainer.errors import MlptoolError
 
 WORKING_SIDE = 640  # larger images are first shrunk to about this
+_HEADER = struct.Struct("<2s8xI4xii2xHI20x3I")  # signature, start of the pixels, size, depth, compression, masks
+_BITFIELDS = 3
 
 
 class UnreadableImageError(MlptoolError):
@@ -48,7 +50,7 @@ def read_grey(file: Path | IO[bytes], name: object) -> Array:
         raise
     except Exception as error:  # Pillow's decoders raise nearly anything on damaged files
         with suppress(ValueError):
-            if isinstance(file, Path) and (unusual := read_bitfields(file.read_bytes(), name)):
+            if isinstance(file, Path) and (unusual := _read_bitfields(file.read_bytes(), name)):
                 return _to_grey(unusual)
         cause = "its format is unknown or it is damaged" if isinstance(error, UnidentifiedImageError) else error
         raise UnreadableImageError(f"{name}: cannot be read as an image ({cause}); save it again as PNG") from error
@@ -69,3 +71,16 @@ def _to_grey(image: Image.Image) -> Array:
     # What is drawn in light ink on nothing needs a dark backdrop.
     light_ink = alpha.min() < 0.5 and grey[alpha > 0.5 * alpha.max()].min(initial=1) > 0.6
     return np.asarray(grey * alpha + (0 if light_ink else 1 - alpha), np.float32)
+
+
+def _read_bitfields(data: bytes, name: object) -> Image.Image | None:
+    """A 32-bit BMP file that keeps its colours in unusual bits, which Pillow refuses. None for any other file."""
+    if len(data) < _HEADER.size:
+        return None
+    signature, start, width, height, depth, compression, *masks = _HEADER.unpack_from(data)
+    if (signature, depth, compression) != (b"BM", 32, _BITFIELDS) or width <= 0 or not all(masks):
+        return None
+    limits.check(name, width * abs(height), limits.IMAGE_PIXELS, "pixels")
+    pixels = np.frombuffer(data, "<u4", width * abs(height), start).reshape(abs(height), width)
+    colours = np.stack([np.rint((pixels & mask) / np.float32(mask / 255)).astype(np.uint8) for mask in masks], axis=-1)
+    return Image.fromarray(colours[::-1] if height > 0 else colours)  # a positive height means bottom row first

@@ -1,6 +1,7 @@
 """Data sets from image files, and single pictures as features."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,15 +11,14 @@ import numpy as np
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data import labels, limits
 from mlptool_trainer.data.dataset import Dataset, Provenance
-from mlptool_trainer.data.folders import LabelledFiles, first_of_each
-from mlptool_trainer.data.images.image_files import read_grey
+from mlptool_trainer.data.folders import LabelledFiles, first_of_each, left_out
+from mlptool_trainer.data.images.image_files import UnreadableImageError, read_grey
 from mlptool_trainer.data.images.ink import is_dark_ink, lift
 from mlptool_trainer.data.images.ink_choice import LOOKED_AT, ink_does_better, is_likely_ink, may_be_ink
 from mlptool_trainer.data.images.ink_style import measure_style, plain_style, prepare, reframe
 from mlptool_trainer.data.images.pixels import Shape, describe, resize, resized, within
 from mlptool_trainer.data.options import ReadOptions
-from mlptool_trainer.data.schema import Schema
-from mlptool_trainer.data.source import Source
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.ink_framing import framing_for
 from mlptool_trainer.model.sample_format import InkStyle, SampleFormat
@@ -171,3 +171,32 @@ def _resized_and_framed(
             inks[place] = reframe(ink, framing).reshape(frame)
     framed = _Pictures(inks, SampleFormat(frame, source_shape=frame, ink=style)) if try_ink else None
     return _Pictures(plain, SampleFormat(whole, source_shape=whole)), framed
+
+
+@dataclass(frozen=True)
+class ReadableImages(Source):
+    """The files are only tried one by one once one has failed, so a sound folder is decoded no more often."""
+
+    images: ImageSource
+
+    def read(self, options: ReadOptions) -> Dataset:
+        return self._from_readable(lambda images: images.read(options))
+
+    def read_as(self, schema: Schema) -> Dataset:
+        return self._from_readable(lambda images: images.read_as(schema))
+
+    def _from_readable(self, read: Callable[[ImageSource], Dataset]) -> Dataset:
+        try:
+            return read(self.images)
+        except UnreadableImageError:
+            good, bad = [], []
+            for path, label in self.images.files:
+                try:
+                    read_grey(path, path)
+                    good.append((path, label))
+                except UnreadableImageError:
+                    bad.append(path)
+            if len(bad) >= len(good) or {label for _, label in good} != {label for _, label in self.images.files}:
+                raise  # it is no folder of good ones, or a whole class would be lost
+        notes = (*self.images.notes, *left_out(bad, "that cannot be read as a picture"))
+        return read(replace(self.images, files=good, notes=notes))

@@ -5,7 +5,6 @@ from PIL import Image
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.images.image_files import WORKING_SIDE
-from mlptool_trainer.data.images.ink_ruling import on_crossing_lines
 from mlptool_trainer.data.images.pixels import resize, within
 
 _SMALL_SIDE = 40  # up to here a picture is a finished sample, not a drawing or photograph
@@ -13,9 +12,7 @@ _FAINTEST = 0.04
 _GRID = 48
 _LEAST_INK = 0.43  # of a full stroke's shade; under half, so that the faint parts of a stroke do not break it
 _DARKEST_PRINT = 0.35  # the share of the paper's light that a ruled line may take; a pen takes over half
-_FAINTEST_PRINT = 0.15  # of the strongest mark, where a ruled line fades
-_LONGEST_SPECK = 12  # pixels
-_LEAST_WRITING = 0.3  # of all the marks on faint paper
+_ACROSS = 0.95  # of a picture
 
 
 def border_of(images: Array) -> Array:
@@ -75,16 +72,13 @@ def lift(grey: Array, dark: bool) -> Array:
 
 
 def _is_bare_paper(marks: Array, blackest: float) -> bool:
-    """All marks are faint beside the `blackest` that there could be, and are grain or ruled lines.
+    """All marks are faint beside the `blackest` that there could be, and reach across, as grain and ruled lines do.
 
-    Other faint strokes are writing, as from a hard pencil."""
+    A faint figure with a margin around it is writing, as from a hard pencil."""
     if max(marks.shape) <= _SMALL_SIDE or marks.max() > _DARKEST_PRINT * blackest:
         return False
-    coarse = shrunk(marks)
-    ruling = on_crossing_lines(widen(coarse, 1, 0), _FAINTEST_PRINT * coarse.max())
-    is_strong, is_ruled = marks > marks.max() / 3, resize(widen(ruling, 1, 1), marks.shape) > 0
-    strokes = [part for part in connected_parts(is_strong & ~is_ruled) if np.ptp(part, axis=0).max() > _LONGEST_SPECK]
-    return bool(sum(map(len, strokes)) <= _LEAST_WRITING * is_strong.sum())
+    is_strong = marks > marks.max() / 3
+    return any(np.ptp(np.flatnonzero(is_strong.any(axis))) > _ACROSS * marks.shape[1 - axis] for axis in (0, 1))
 
 
 def widen(ink: Array, before: int, after: int) -> Array:

@@ -5,42 +5,42 @@ import numpy as np
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.dataset import Dataset, changes
 
-_MEASURED_ROWS = 2000
+_MEASURED_VALUES = 400_000  # a measure looks at about this many, however large the data is
+_MEASURED_ROWS = 4000
+_FEWEST_ROWS = 200
 
-# Autocorrelations from one row to the next. Tables of specimens that were collected in batches come between the
-# two, so the lower one counts only where something else points to a log too.
+# Correlations of a column from one row to the next. Tables of specimens that were collected in batches come
+# between the two, so the lower one counts only where something else points to a log too.
 _ALIKE = 0.3
 _VERY_ALIKE = 0.85
 _STANDARD_ERRORS = 3.5  # above no correlation, so that no column among hundreds gets there by chance
-_SELDOM = 0.1  # of a column's steps
+_SORTING_EXPLAINS = 0.95  # of a column's variance: the column then only repeats what the rows are sorted by
+_MOST_SORT_KEYS = 16
+
 _DRIFT = 0.2  # the share of a channel's variance that lies among the means of a class's fifths
 
 
 def follow_each_other(dataset: Dataset, classes: Array) -> bool:
-    """Whether a sample is more like the next than their class would explain. A sorted table or a sweep is no log."""
+    """Whether a sample is more like the next than their class, and any sorting of the rows, would explain."""
     continues = ~changes(classes) if dataset.recordings is None else ~(changes(classes) | changes(dataset.recordings))
     seconds = np.flatnonzero(continues)
-    seconds = seconds[spread(len(seconds), _MEASURED_ROWS)]
+    seconds = seconds[spread(len(seconds), _rows_to_measure(dataset.readings.shape[2]))]
     seconds = seconds[(dataset.x[seconds] != dataset.x[seconds - 1]).any(axis=1)]  # copies are no sign of time
     if len(seconds) <= _STANDARD_ERRORS**2:
         return False
     rows = np.column_stack([seconds - 1, seconds]).ravel()
-    features = dataset.readings[rows, 0].astype(np.float64)
-    values = np.column_stack([features, dataset.y[rows]]) if dataset.regression else features
-    rises, falls = (np.mean(sign * values[1::2] > sign * values[::2], axis=0) for sign in (1, -1))
-    is_sorted = np.minimum(rises, falls) < _SELDOM * (rises + falls)
-    if not dataset.timed and np.any(is_sorted & (rises + falls > _SELDOM)):
-        return False
+    values = dataset.readings[rows, 0].astype(np.float64)
+    sortable = np.column_stack([values, dataset.y[rows]]) if dataset.regression else values
+    keys = _sort_keys(sortable, changes(classes[rows]))
+    rest = _unexplained(values, classes[rows], keys)
 
-    rest = values - values[0]  # so that a constant column is exactly zero
-    rest -= _group_means(rest, classes[rows])
     products = rest[::2] * rest[1::2]
-    correlations = products.mean(axis=0) / np.maximum(np.mean(rest**2, axis=0), np.finfo(float).tiny)
+    slow_labels = _targets_change_slowly(dataset.y[rows]) if dataset.regression else _labels_come_in_runs(classes)
+    is_recorded = dataset.recordings is not None or slow_labels
+    least = _ALIKE if dataset.timed or (is_recorded and not keys.size) else _VERY_ALIKE
+    is_strong = products.mean(axis=0) > least * np.mean(rest**2, axis=0)
     is_certain = products.sum(axis=0) > _STANDARD_ERRORS * np.linalg.norm(products, axis=0)
-    width = features.shape[1]
-    slow_labels = np.any(correlations[width:] > _VERY_ALIKE) or _labels_come_in_runs(classes)
-    least = _ALIKE if dataset.timed or dataset.recordings is not None or slow_labels else _VERY_ALIKE
-    return bool(np.any(((correlations > least) & is_certain & (rises > 0) & (falls > 0))[:width]))
+    return bool(np.any(is_strong & is_certain))
 
 
 def drifts(dataset: Dataset, classes: list[tuple[Array, Array]]) -> bool:
@@ -48,7 +48,7 @@ def drifts(dataset: Dataset, classes: list[tuple[Array, Array]]) -> bool:
 
     A model could then know a held-out stretch by the level of the one before, without knowing its class at all.
     """
-    most = max(_MEASURED_ROWS // dataset.sample_format.window, 50)
+    most = _rows_to_measure(dataset.x.shape[1])
     overall = dataset.readings[spread(len(dataset.x), most)].var(axis=(0, 1))
     in_class, among_fifths = np.zeros((2, len(overall)))
     for members, fifths in classes:
@@ -62,10 +62,46 @@ def drifts(dataset: Dataset, classes: list[tuple[Array, Array]]) -> bool:
     return bool(np.any(in_class * among_fifths > _DRIFT**2 * overall))
 
 
+def _rows_to_measure(width: int) -> int:
+    return min(max(_MEASURED_VALUES // width, _FEWEST_ROWS), _MEASURED_ROWS)
+
+
 def _labels_come_in_runs(classes: Array) -> bool:
     """Classes come back, so the rows are not sorted by them, but they change half as often as shuffled ones."""
     shares = np.bincount(classes) / len(classes)
     return bool(len(shares) < np.count_nonzero(changes(classes)) < len(classes) * (1 - shares @ shares) / 2)
+
+
+def _targets_change_slowly(pairs: Array) -> bool:
+    pairs = pairs - pairs.mean(axis=0)
+    return bool(np.any(np.mean(pairs[::2] * pairs[1::2], axis=0) > _VERY_ALIKE * pairs.var(axis=0)))
+
+
+def _sort_keys(values: Array, starts_anew: Array) -> Array:
+    """The columns that the rows are sorted by. A later key starts anew wherever an earlier one changes."""
+    steps, tied = np.sign(np.diff(values, axis=0)), ~starts_anew[1:]
+    is_key = np.zeros(values.shape[1], bool)
+    while (found := (steps[tied] > 0).any(axis=0) != (steps[tied] < 0).any(axis=0)).any():
+        is_key |= found
+        tied &= ~steps[:, found].any(axis=1)
+    return values[:, is_key][:, :_MOST_SORT_KEYS]
+
+
+def _unexplained(values: Array, classes: Array, keys: Array) -> Array:
+    """What is left of each column without its class's mean, and without the cubic in the keys that fits it best.
+
+    Merely looking for a sorted column would not do: a log may have one too, such as a temperature that rises."""
+    values = values - values[0]  # so that a constant column is exactly zero
+    rest = values - _group_means(values, classes)
+    if keys.size:
+        keys = (keys - keys.mean(axis=0)) / np.ptp(keys, axis=0)
+        terms = np.hstack([keys, keys**2, keys**3])
+        terms -= _group_means(terms, classes)
+        in_class = rest.var(axis=0)
+        rest -= terms @ np.linalg.lstsq(terms, rest)[0]
+        rest *= rest.var(axis=0) > (1 - _SORTING_EXPLAINS) * in_class
+    is_rounding = np.abs(rest).max(axis=0) < 1e-9 * np.abs(values).max(axis=0)
+    return np.asarray(rest * ~is_rounding)
 
 
 def _group_means(values: Array, groups: Array) -> Array:

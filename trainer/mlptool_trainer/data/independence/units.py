@@ -14,8 +14,8 @@ from mlptool_trainer.data.independence import copies, time_order
 from mlptool_trainer.data.recording import Recording
 
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 25  # in a log whose label changes often
-_CLAIMING_SHARE = 1 / 3  # of a row's copies: so at most two are lost to learning for each that is scored
-SCORED_SHARE = 2 / 3  # of the samples: a score that leaves out the classes of more is not the model's
+_CLAIMING_SHARE = 1 / 3  # if this share of a row's copies is held out, none of them is learned
+SCORED_SHARE = 2 / 3  # of the samples: the scored classes must have more than this, or there is no score
 _MARGIN = 0.005  # of a log's length: the rows beside a held-out stretch that are not learned
 
 
@@ -47,7 +47,7 @@ class Units:
             )
 
     def ranks(self, units: Array, seed: int) -> Array:
-        """The units, numbered at random. In a folder each has a lot of its own, so that a new file moves no other."""
+        """The units, numbered at random; in a folder by a hash of their contents, so a new file moves no other."""
         origin = self._dataset.provenance
         if origin is None or len(set(origin.files)) < 2:
             return np.asarray(np.argsort(np.random.default_rng(seed).permutation(units.max() + 1))[units])
@@ -56,8 +56,8 @@ class Units:
             own = np.array([each.digest if isinstance(each, Recording) else 0 for each in origin.sources], np.uint64)
             keys = np.where(own[origin.numbers], own[origin.numbers] + origin.extents[:, 1].astype(np.uint64), keys)
         _, firsts, places = np.unique(units, return_index=True, return_inverse=True)
-        lots = copies.scrambled(keys[firsts] + np.uint64(seed))
-        return np.asarray(np.argsort(np.argsort(lots, kind="stable"))[places])
+        hashes = copies.scrambled(keys[firsts] + np.uint64(seed))
+        return np.asarray(np.argsort(np.argsort(hashes, kind="stable"))[places])
 
     def lone_classes(self) -> Array:
         """Those that lie in a single recording or run."""

@@ -14,7 +14,7 @@ from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
-from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.data.segmentation import EventScale, segmented
 from mlptool_trainer.data.sound.audio_files import FULL_SCALE, AudioFile
 from mlptool_trainer.data.sound.clips import event_length, lengths_tell_classes
@@ -27,7 +27,6 @@ from mlptool_trainer.data.sound.sampling import (
     usual_sound_step,
     usual_window,
 )
-from mlptool_trainer.data.source import Source
 from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.events import background_outputs
@@ -53,8 +52,8 @@ class SoundSource(Source):
     def read(self, options: ReadOptions) -> Dataset:
         if options.task == "regression":
             raise MlptoolError(f"{self.folder}: sounds have classes; for regression, train on arrays in Python")
-        if options.size or options.plain:
-            raise MlptoolError(f"--size and --plain are for images, not for {self.folder}")
+        if options.size:
+            raise MlptoolError(f"--size is for images, not for {self.folder}")
         files, full_scale = _on_one_scale(self._files, None)
         classes: dict[str, list[AudioFile]] = {}
         for file, (_, name) in zip(files, self.files, strict=True):
@@ -70,12 +69,9 @@ class SoundSource(Source):
         recordings, notes = self._recordings(files, rate, options.encoding, None)
         if all(each.readings.min() == each.readings.max() for each in recordings):
             raise MlptoolError(f"{self.folder}: every file is silent at 16 bits; check the microphone and its level")
-        form = SampleFormat(rate=rate, full_scale=full_scale, encoding=options.encoding, background=options.background)
-        if not options.is_all_normal:
-            recordings, form, found = segmented(
-                recordings, form, EventScale.of_sound(rate, options.window), is_new=True
-            )
-            notes += tuple(found)
+        form = SampleFormat(rate=rate, full_scale=full_scale, encoding=options.encoding)
+        recordings, form, found = segmented(recordings, form, EventScale.of_sound(rate, options.window), options)
+        notes += tuple(found)
         form, found = self._with_window(form, recordings, options)
         notes += tuple(found)
         if full_scale > 1:
@@ -96,7 +92,7 @@ class SoundSource(Source):
         files, _ = _on_one_scale(self._files, schema.form.full_scale)
         recordings, notes = self._recordings(files, rate, schema.form.encoding, schema)
         recordings, form, found = segmented(
-            recordings, schema.form, EventScale.of_sound(rate, schema.form.window), is_new=False
+            recordings, schema.form, EventScale.of_sound(rate, schema.form.window), None
         )
         return self._dataset(recordings, form, (*notes, *found))
 

@@ -1,6 +1,6 @@
-"""Telling the columns that only keep the books from real ones.
+"""Telling clocks, ids and other bookkeeping columns from features and labels.
 
-A column keeps the books if its name and its values both say so. Where the values say so and the name does not, or
+A column is bookkeeping if its name and its values both say so. Where the values say so and the name does not, or
 the values leave it open, the user is asked.
 """
 

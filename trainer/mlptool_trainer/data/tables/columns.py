@@ -170,7 +170,7 @@ def _is_text(table: Table, column: int) -> bool:
 
 
 def _says_nothing_of_label(table: Table, labels: list[int]) -> bool:
-    """Whether each quarter of the table has half its due of each class or more, so that a row's place is no clue."""
+    """Whether each quarter of the table has at least an eighth of each class, so that a row's place tells no label."""
     if not labels:
         return True
     _, classes = table.texts(labels[0])

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool_trainer.data import limits
+from mlptool_trainer.data.labels import MOST_LIKELY_CLASSES
 from mlptool_trainer.data.logs.log import Log
+from mlptool_trainer.data.logs.shapes import NUMBER, shape_of
 from mlptool_trainer.data.tables.cells import decimal_votes, is_missing, is_number, name_key
 from mlptool_trainer.data.tables.names import LABEL_NAMES
-from mlptool_trainer.data.tables.trapped import traps_numbers
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import quoted
 
@@ -20,6 +21,8 @@ _SAMPLE_CHARACTERS = 20_000
 _MOST = 0.8
 _MESSAGE = re.compile(r"[ :=]\d")  # as in "clock 160, div 2" and "len:1184"
 _UNIT = re.compile(r"|-|[(\[].*[)\]]|units?|%|°.*|[kmcµu]?(g|m|s|v|t|pa|hz)([/²³^].*)?|dps|deg.*|rad.*", re.IGNORECASE)
+_MOST_LOOKED_AT = 50  # columns of text
+_MARKS_OF_A_READING = re.compile(r"[:=;()\[\]{}]|\d\.\d")
 
 
 @dataclass(frozen=True)
@@ -31,18 +34,18 @@ class Layout:
     first_line: int  # of data, from 0
     text_columns: tuple[int, ...]
     skipped: tuple[tuple[int, str], ...]  # the lines above the data that are no header, each with its number
-    traps_numbers: bool  # cells of text hold numbers, as in a serial log
+    has_numbers_in_text: bool  # cells of text hold numbers, as in a serial log
     fits_most_lines: bool  # of those with digits; if not, it may only be that of some boot messages
 
     def is_better_than(self, log: Log, lines: list[str]) -> bool:
-        """The reading that explains clearly more lines wins. If neither does, a log that frees trapped numbers does."""
+        """Whichever explains clearly more lines wins; or else the log, if the table has numbers in its text."""
         cut_up = (split_cells(line, self.separator) for line in lines)
         rows = sum(len(row) == self.width and _has_number(row) for row in cut_up)
         log_lines = log.readings * len(log.shape.lines)
         if rows < _MOST * log_lines or log_lines < _MOST * (rows - 1):
             return rows > log_lines
         has_own_header = self.names is not None and all(self.names) and not log.names
-        return not self.traps_numbers or (has_own_header and len(log.shape.fields) != self.width)
+        return not self.has_numbers_in_text or (has_own_header and len(log.shape.fields) != self.width)
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -79,10 +82,10 @@ def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout | N
     names, first_line, skipped = _find_header(path, lines, separator, width, numeric)
     decimal = decimal or _find_decimal(path, [row[column] for row in full for column in numeric], separator)
     texts = {column: [row[column] for row in full] for column in sorted(set(range(width)) - set(numeric))}
-    is_trap = traps_numbers(texts, has_header=names is not None)
+    in_text = _has_numbers_in_text(texts, has_header=names is not None)
     fits = len(full) >= _MOST * sum(bool(re.search(r"\d", line)) for line in sample)
     width = max(width, len(names or ()))
-    return Layout(separator, decimal, width, names, first_line, tuple(texts), skipped, is_trap, fits)
+    return Layout(separator, decimal, width, names, first_line, tuple(texts), skipped, in_text, fits)
 
 
 def _sample(path: Path, lines: list[str]) -> list[str]:
@@ -102,7 +105,8 @@ def _usual_width(rows: list[list[str]]) -> int:
 def _best_separator(sample: list[str]) -> str:
     """The right one parts most lines alike, into several columns, and leaves the largest share of cells as numbers."""
     full_rows = {}
-    for separator in SEPARATORS:
+    text = "".join(sample)
+    for separator in (each for each in SEPARATORS if each in text or each == SEPARATORS[0]):
         rows = [split_cells(line, separator) for line in sample]
         width = _usual_width(rows)
         full_rows[separator] = [row for row in rows if len(row) == width and _has_number(row)]
@@ -116,7 +120,7 @@ def _best_separator(sample: list[str]) -> str:
             share = 1.0  # these never stand inside a number, as commas and spaces may
         return 2 * len(rows) > most, has_columns, share
 
-    return max(SEPARATORS, key=fitness)
+    return max(full_rows, key=fitness)
 
 
 def _has_number(row: list[str]) -> bool:
@@ -206,3 +210,28 @@ def _find_decimal(path: Path, cells: list[str], separator: str) -> str:
     if separator == ";":
         return ","
     raise MlptoolError(f"{path}: {quoted(doubtful)} could be a fraction or thousands; give --decimal comma or point")
+
+
+def _has_numbers_in_text(text_columns: dict[int, list[str]], has_header: bool) -> bool:
+    """One column such as `class 1` or `50 ct` is a label. Two are readings with their names or units."""
+    columns = list(text_columns.values())[:_MOST_LOOKED_AT]
+    shaped = [cells for cells in columns if _share_a_shape(cells, has_header)]
+    constants = [word for cells in columns for word, n in Counter(cells).most_common(1) if n >= _MOST * len(cells)]
+    has_colons = any(
+        sum(cell.rstrip("+-").endswith((":", "=")) for cell in cells) >= _MOST * len(cells) for cells in columns
+    )
+    has_names = has_colons or (len(constants) > 1 and not has_header)  # as in x,1,y,2
+    return has_names or len(shaped) > 1 or any(not _could_be_labels(cells) for cells in shaped)
+
+
+def _share_a_shape(cells: list[str], has_header: bool) -> bool:
+    """Under a header, P001 is an id. Without one, X512 is a reading."""
+    found = (shape_of(cell, digits_in_names=has_header or bool(re.search(r"\D0\d", cell))) for cell in cells)
+    shapes = Counter(re.sub(r" \w+$", "", shape) for shape in found)  # a last word may be a state, such as HIGH
+    shape, count = shapes.most_common(1)[0]
+    return NUMBER in shape and count >= _MOST * len(cells)
+
+
+def _could_be_labels(cells: list[str]) -> bool:
+    are_few = len(set(cells)) <= min(MOST_LIKELY_CLASSES, max(len(cells) // 2, 2))
+    return are_few and not any(map(_MARKS_OF_A_READING.search, cells))

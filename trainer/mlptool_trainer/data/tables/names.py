@@ -9,7 +9,7 @@ CLASS_NAMES = frozenset(
 LABEL_NAMES = CLASS_NAMES | {"target", "output", "outcome", "result"}
 PLAIN_LABEL_NAMES = frozenset({"label", "labels", "class", "target"})  # these go before the others
 
-# A name never suffices to leave a column out. Its values must look the part too: see bookkeeping.py.
+# A name never suffices to leave a column out. Its values must agree: see bookkeeping.py.
 _NUMBER = "(id|no|nr|num|number|index|name)"
 _SECONDS_IN = {
     r"s|secs?|seconds?": 1,

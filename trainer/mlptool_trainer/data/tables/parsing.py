@@ -1,20 +1,21 @@
 """From the text of a file to a table: as cells between separators, or as a log whose lines share a shape."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
-from mlptool_trainer.data.logs.left_out import without_controls, without_monitor_stamps
-from mlptool_trainer.data.logs.log import find_log
+from mlptool_trainer.data.logs.left_out import LeftOut, without_controls, without_monitor_stamps
+from mlptool_trainer.data.logs.log import Log, find_log
+from mlptool_trainer.data.logs.shapes import WORD
 from mlptool_trainer.data.tables.cell_rows import CellRows
 from mlptool_trainer.data.tables.layout import find_layout
-from mlptool_trainer.data.tables.log_rows import LogRows
-from mlptool_trainer.data.tables.table import Table
+from mlptool_trainer.data.tables.table import Table, tidied_words
 from mlptool_trainer.data.text import read_text
 from mlptool_trainer.errors import MlptoolError
 
@@ -62,22 +63,24 @@ def parse_table(path: Path, text: str, decimal: str | None, has_label: bool = Tr
 
 def _reader(
     path: Path, sample: list[str], decimal: str | None, has_label: bool, ends_in_mid_line: bool
-) -> CellRows | LogRows:
+) -> "CellRows | _LogRows":
     """A file is a table, unless that loses lines, or numbers in cells of text, and its lines share a shape."""
     layout = find_layout(path, sample, decimal)
     may_name_sensors = not has_label and layout and not layout.names and 0 in layout.text_columns
-    is_table = layout and layout.fits_most_lines and not layout.traps_numbers
+    is_table = layout and layout.fits_most_lines and not layout.has_numbers_in_text
     if layout and is_table and not may_name_sensors:
         return CellRows(path, layout, ends_in_mid_line)
     step = max(len(sample) // _STRETCHES, _LOG_STRETCH_LINES)
     stretches = [line for start in range(0, len(sample), step) for line in sample[start : start + _LOG_STRETCH_LINES]]
-    has_decimal_commas = layout and layout.decimal == "," and layout.separator in ";\t|" and not layout.traps_numbers
+    has_decimal_commas = (
+        layout and layout.decimal == "," and layout.separator in ";\t|" and not layout.has_numbers_in_text
+    )
     log = find_log(path, stretches, decimal or ("," if has_decimal_commas else None))
     if layout and is_table:
-        return LogRows(path, log) if log and len(log.shape.lines) > 1 else CellRows(path, layout, ends_in_mid_line)
+        return _LogRows(path, log) if log and len(log.shape.lines) > 1 else CellRows(path, layout, ends_in_mid_line)
     fewest = min(2, sum(bool(line.strip()) for line in stretches) - 1)
     if log and log.readings >= fewest and not (layout and layout.is_better_than(log, stretches)):
-        return LogRows(path, log)
+        return _LogRows(path, log)
     if layout:
         return CellRows(path, layout, ends_in_mid_line)
     raise MlptoolError(f"{path}: found no rows of numbers")
@@ -103,3 +106,30 @@ def _blocks(path: Path, text: str) -> list[tuple[int, int]]:
         if ends[-1] - ends[-2] > limits.LINE_CHARACTERS + _BLOCK_CHARACTERS:
             raise MlptoolError(f"{path}: has a line longer than the limit of {limits.LINE_CHARACTERS:,} characters")
     return list(pairwise(ends))
+
+
+class _LogRows:
+    """A serial log as the rows of a table."""
+
+    def __init__(self, path: Path, log: Log) -> None:
+        self.width = len(log.shape.fields)
+        self._path, self._names, self._left_out = path, log.names, LeftOut()
+        self._picker = log.picker(path, self._left_out)
+        word_columns = [column for column, kind in enumerate(log.shape.fields) if kind == WORD]
+        self._codes: dict[int, dict[str, int]] = {column: defaultdict(count().__next__) for column in word_columns}
+        self._breaks: list[Array] = []
+
+    def parse(self, text: str, is_last: bool) -> tuple[Array, Array]:
+        readings = self._picker.pick(self._left_out.cleaned(text).split("\n"), is_last)
+        self._breaks.append(np.vstack([readings.follows_break, readings.follows_status]))
+        values = np.empty((len(readings), self.width))
+        for column, cells in enumerate(readings.columns):
+            values[:, column] = list(map(self._codes[column].__getitem__, cells)) if column in self._codes else cells
+        return values, readings.lines
+
+    def table(self, values: Array, lines: Array) -> Table:
+        words = {column: tidied_words(list(codes), values[:, column]) for column, codes in self._codes.items()}
+        starts, status = map(np.flatnonzero, np.hstack(self._breaks))
+        return Table(
+            self._path, self._names, values, lines, words, left_out=self._left_out, starts=starts, after_status=status
+        )

@@ -114,8 +114,8 @@ def _clock_of(table: Table) -> Clock:
     clock = find_clock(table, list(range(table.width)))
     if clock is None:
         raise MlptoolError(f"{table.path}: has no clock to join it to the other sensors by; choose one with --sensors")
-    if (wrong := np.flatnonzero(~(np.diff(clock.ticks) >= 0))).size:
-        raise MlptoolError(f"{table.place(wrong[0] + 1, clock.column)}: the clock goes back, so it cannot be joined")
+    if (wrong := np.flatnonzero(~np.isfinite(clock.ticks) | (np.diff(clock.ticks, prepend=-np.inf) < 0))).size:
+        raise MlptoolError(f"{table.place(wrong[0], clock.column)}: the time is missing or goes back; correct it")
     return clock
 
 

@@ -13,9 +13,8 @@ from mlptool_trainer.data.images.pixel_rows import fitted_samples, pictures_if_a
 from mlptool_trainer.data.independence.copies import digests
 from mlptool_trainer.data.logs.left_out import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
-from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.data.segmentation import EventScale, segmented
-from mlptool_trainer.data.source import Source
 from mlptool_trainer.data.tables.bookkeeping import Purpose
 from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, match_columns
@@ -84,7 +83,7 @@ class TableSource(Source):
             rows = rows.noting(f"Found {counted(int(rows.recordings.max()) + 1, 'recording')}.")
         if form.window == 1 and not options.size and (advice := suggested_window(rows, first, columns, len(parts))):
             rows = rows.noting(advice)
-        dataset = _windowed(self.path, rows, parts, finds_events=not (rows.regression or options.is_all_normal))
+        dataset = _windowed(self.path, rows, parts, options)
         if (
             form.window > 1
             and not rows.regression
@@ -104,7 +103,7 @@ class TableSource(Source):
                 wanted = f"has no label column {' or '.join(map(repr, form.label_columns))}".rstrip()
                 raise MlptoolError(f"{table.path}: {wanted}; `mlptool recall` needs none")
         rows, parts = self._rows(roles, form, not isinstance(schema.task, Classification), schema)
-        dataset = whole_drawings(self.path, rows) if form.is_drawing else _windowed(self.path, rows, parts, schema)
+        dataset = whole_drawings(self.path, rows) if form.is_drawing else _windowed(self.path, rows, parts)
         return replace(dataset, x=fitted_samples(self.path, dataset.x, schema))
 
     def _rows(
@@ -171,19 +170,17 @@ def table_samples(table: Table, schema: Schema) -> Dataset:
     return replace(dataset, x=fitted_samples(table.path, dataset.x, schema))
 
 
-def _windowed(
-    source: Path, rows: Dataset, parts: list[_Part], schema: Schema | None = None, finds_events: bool = False
-) -> Dataset:
-    """For a model, the recordings are brought to its rate. For a new one, they decide its rate."""
+def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOptions | None = None) -> Dataset:
+    """For a model, the recordings are brought to its rate. With the `options` of a new one, they decide it."""
     form = rows.sample_format
     if form.window == 1:
         return rows
     tables = [(table, columns) for table, _, columns in parts]
-    recordings, notes = recordings_of(rows, tables, form.rate, keep_unknown=schema is not None)
+    recordings, notes = recordings_of(rows, tables, form.rate, keep_unknown=options is None)
     scale, form = EventScale.of_log(form.window), replace(form, rate=recordings[0].rate)
-    cut, with_rests, found = segmented(recordings, form, scale, is_new=finds_events)
+    cut, with_rests, found = segmented(recordings, form, scale, options)
     dataset = cut_windows(source, cut, with_rests, form.step)
-    if finds_events and not set(with_rests.background) & set(dataset.y.astype(str)) and with_rests.repeated:
+    if options and not set(with_rests.background) & set(dataset.y.astype(str)) and with_rests.repeated:
         # No rest is as long as a window, so the events are learned with the rests around them, as they came.
         dataset, found = cut_windows(source, recordings, form, form.step), []
     notes += found
@@ -228,7 +225,6 @@ def _describe(table: Table, columns: ColumnRoles, options: ReadOptions) -> Sampl
         group_column=names[columns.group] if names and columns.group is not None else None,
         roles=columns.letters(table.width),
         rate=options.sample_rate and as_rate(options.sample_rate),
-        background=options.background,
         encoding=options.encoding,
         decimal=options.decimal,
     )
