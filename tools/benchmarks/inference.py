@@ -117,6 +117,7 @@ def row(
 @click.option("--flags", default="-O2", help="For mlptool's code.")
 @click.option("--clang", is_flag=True, help="Compile mlptool's code as `mlptool flash` does, not with gcc.")
 @click.option("--shapes", is_flag=True, help="Odd shapes instead of data sets.")
+@click.option("--usual-penalty", is_flag=True, help="Train with the defaults, which leave some neurons idle.")
 @click.option("--emlearn/--no-emlearn", default=True, help="It takes most of the time.")
 @click.option("--mnist", type=click.Path(exists=True, path_type=Path), help="A folder of IDX files.")
 @click.option("--letters", type=click.Path(exists=True, path_type=Path), help="UCI's letter-recognition.data.")
@@ -126,6 +127,7 @@ def main(
     flags: str,
     clang: bool,
     shapes: bool,
+    usual_penalty: bool,
     emlearn: bool,
     mnist: Path | None,
     letters: Path | None,
@@ -134,7 +136,7 @@ def main(
     print("| Workload | Core | Mean | Worst | Code, B | RAM, B | Plain C | Recorded peer | emlearn | Over the best |")
     print("|---" * 10 + "|")
     speed_ups = defaultdict(list)
-    for work in odd_shapes() if shapes else data_sets(mnist, letters):
+    for work in odd_shapes() if shapes else data_sets(mnist, letters, usual_penalty):
         for core in cores.split(","):
             if result := row(work, core, form, flags, compile_c if clang else gcc, emlearn):
                 figures = " | ".join("-" if figure is None else f"{figure:,.0f}" for figure in astuple(result))

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn import datasets
@@ -25,30 +27,34 @@ class TrainedNetwork:
     x: Array  # not trained on
 
 
-def _trained(name: str, x: Array, y: Array, hidden: tuple[int, ...], activation: str = "relu") -> TrainedNetwork:
+def _trained(
+    name: str, x: Array, y: Array, hidden: tuple[int, ...], activation: str = "relu", *, usual_penalty: bool
+) -> TrainedNetwork:
+    """The usual penalty leaves neurons idle, which an export drops and the peers still run."""
     held_out = np.arange(len(x)) % 5 == 0
-    return TrainedNetwork(
-        name, mlptool.train(x[~held_out], y[~held_out], hidden=hidden, activation=activation), x[held_out]
-    )
+    penalty: dict[str, Any] = {} if usual_penalty else {"l2": 0, "weight_decay": 0.01}
+    model = mlptool.train(x[~held_out], y[~held_out], hidden=hidden, activation=activation, **penalty)
+    return TrainedNetwork(name, model, x[held_out])
 
 
-def data_sets(mnist: Path | None, letters: Path | None) -> Iterator[TrainedNetwork]:
+def data_sets(mnist: Path | None, letters: Path | None, usual_penalty: bool) -> Iterator[TrainedNetwork]:
     """Those that scikit-learn ships, and two that the user has fetched."""
+    trained = partial(_trained, usual_penalty=usual_penalty)
     pixels, digit = datasets.load_digits(return_X_y=True)
     pixels = pixels.astype(np.uint8)  # as a board has them
-    yield _trained("digits", pixels, digit, (32,))
-    yield _trained("bitmap", pixels >= 8, digit, (32,), "sigmoid")
+    yield trained("digits", pixels, digit, (32,))
+    yield trained("bitmap", pixels >= 8, digit, (32,), "sigmoid")
     if mnist:
         images = read_training_data(mnist)[0]
-        yield _trained("mnist", images.x, images.y, (64,))
+        yield trained("mnist", images.x, images.y, (64,))
     if letters:
         table = read_training_data(letters)[0]
-        yield _trained("letters", table.x.astype(np.uint8), table.y, (100, 100), "tanh")
+        yield trained("letters", table.x.astype(np.uint8), table.y, (100, 100), "tanh")
     wine, cultivar = datasets.load_wine(return_X_y=True)
-    yield _trained("wine", wine, cultivar, (16,))
-    yield _trained("light digits", 16 - pixels, digit, (32,))
+    yield trained("wine", wine, cultivar, (16,))
+    yield trained("light digits", 16 - pixels, digit, (32,))
     cells, diagnosis = datasets.load_breast_cancer(return_X_y=True)
-    yield _trained("cancer", cells, diagnosis, (24, 12))
+    yield trained("cancer", cells, diagnosis, (24, 12))
 
 
 def odd_shapes() -> Iterator[TrainedNetwork]:

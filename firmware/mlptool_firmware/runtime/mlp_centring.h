@@ -2,12 +2,9 @@
 #ifndef MLP_CENTRING_H
 #define MLP_CENTRING_H
 
+#include "mlp_extent.h"
 #include "mlp_logarithm.h"
 #include "mlp_point.h"
-
-typedef struct {
-    int32_t total, lowest, highest;
-} mlp_extent_t;
 
 #if MLP_HAS_DSP
 
@@ -32,7 +29,6 @@ MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int chann
 
 #else
 
-/* Without a sign, one comparison finds a reading beyond either end. */
 MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int channels) {
     int32_t total = 0;
     int lowest = *readings;
@@ -40,13 +36,8 @@ MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int chann
     for (int n = 0; n < frame * channels; n += 4 * channels) {
         MLP_UNROLL(k, 4, {
             const int reading = readings[n + k * channels];
-            const unsigned height = (unsigned)reading - (unsigned)lowest;
             total += reading;
-            if (MLP_RARELY(height > range)) {
-                range = reading < lowest ? range - height : height;
-                lowest = reading < lowest ? reading : lowest;
-                MLP_OPAQUE(range); /* or all this is done for every reading, to save the branch */
-            }
+            mlp_widen(&lowest, &range, reading);
         });
     }
     const mlp_extent_t extent = {total, lowest, lowest + (int32_t)range};

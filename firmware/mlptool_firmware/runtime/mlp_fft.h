@@ -7,16 +7,6 @@
 
 #include "mlp_point.h"
 
-/* With enough registers, four points go through two passes at once. With few, each phase is a function of its own, so
- * that its loop has them all; and an AVR reaches a variable quickly only if no scratch space lies in the same frame. */
-#if MLP_CORE == MLP_CORE_M0PLUS || defined(__AVR__)
-#define MLP_JOINS_PASSES 0
-#define MLP_PHASE MLP_OUT_OF_LINE
-#else
-#define MLP_JOINS_PASSES 1
-#define MLP_PHASE MLP_INLINE
-#endif
-
 #if MLP_CORE == MLP_CORE_M0PLUS
 #include "mlp_fft_m0plus.h"
 #else
@@ -44,7 +34,7 @@ MLP_PHASE void mlp_fft_pass(mlp_slot_t *slots, int count, int gap, const int16_t
 
 #endif
 
-/* This pass and the next. Each pair of passes has its own copy, in which the offsets are constants. */
+/* This pass and the next, on four points at once. Each pair of passes has its own copy, in which the offsets are constants. */
 MLP_INLINE void mlp_fft_two_passes(mlp_slot_t *slots, int count, int gap, const int16_t *twiddles, int stride) {
     for (int k = 0; k < 2 * gap; k++) {
         mlp_point_t first = mlp_twiddle(twiddles + (k & (gap - 1)) * stride);

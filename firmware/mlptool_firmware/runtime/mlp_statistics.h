@@ -4,84 +4,123 @@
 #define MLP_STATISTICS_H
 
 #include "mlp_clamp.h"
+#include "mlp_extent.h"
+#include "mlp_logarithm.h"
 
 #define MLP_STATISTICS_LOG_BITS 6
+#define MLP_READINGS_IN_A_GROUP (sizeof(int) < 4 ? 4 : 8)
+
+/* A bit for each reading, which is 1 if that lies above the mean. The latest is the lowest. */
+#ifdef __AVR__
+typedef uint16_t __attribute__((may_alias)) mlp_sides_t;
+#else
+typedef uint32_t mlp_sides_t;
+#endif
+#define MLP_SIDES_IN_A_WORD (8 * (int)sizeof(mlp_sides_t))
 
 typedef struct {
     int count, channels, readings, stride, levels, slices, slice_bits;
 } mlp_statistics_t;
 
-/* The loops stand out of line, so that each has the registers to itself. Each takes a channel's first reading and its
- * last, and stops on that one, since a pointer one stride further would lie outside the window. */
-
-/* Gives the minimum and the maximum, and returns the sum. */
-MLP_OUT_OF_LINE int32_t mlp_survey(const int16_t *at, const int16_t *last, int stride, int16_t *extremes) {
-    int low = *at, high = low;
-    int32_t sum = low;
-    while (at != last) {
-        const int value = *(at += stride);
-        sum += value;
-        if (MLP_RARELY(value < low)) low = value;
-        if (MLP_RARELY(value > high)) high = value;
-    }
-    extremes[0] = (int16_t)low;
-    extremes[1] = (int16_t)high;
-    return sum;
+MLP_INLINE void mlp_load_four(int *values, const int16_t *readings, int stride) {
+    MLP_UNROLL(k, 4, values[k] = readings[k * stride]);
+    MLP_UNROLL(k, 4, MLP_SETTLE(values[k]));
 }
 
-/* Counts the crossings of the mean, and returns the sum of all that lies above it. */
-MLP_OUT_OF_LINE uint32_t mlp_excess(const int16_t *at, const int16_t *last, int stride, int mean, int16_t *crossings) {
-    uint32_t sum = 0;
-    int count = 0, value = *at;
-    for (;;) { /* one inner loop for each side of the mean, so that going from one to the other is a crossing */
-        if (value > mean) {
-            do {
-                sum += (unsigned)value - (unsigned)mean;
-                if (at == last) return *crossings = (int16_t)count, sum;
-            } while ((value = *(at += stride)) > mean);
-        } else {
-            do {
-                if (at == last) return *crossings = (int16_t)count, sum;
-            } while ((value = *(at += stride)) <= mean);
-        }
-        count++;
-    }
-}
+/* Runs `statement` for each `value` of so many readings, which lie `stride` apart. */
+#define MLP_EACH_READING(readings, count, stride, statement)                                   \
+    do {                                                                                       \
+        const int group_ = MLP_READINGS_IN_A_GROUP, whole_ = (int)((unsigned)(count) / (unsigned)group_); \
+        const int16_t *at_ = (readings);                                                       \
+        for (int left_ = whole_; left_; left_--) {                                             \
+            int loaded_[8]; /* where there are registers for them, loads in a row take half the time */ \
+            MLP_UNROLL(k_, group_, {                                                           \
+                if (MLP_JOINS_PASSES && k_ % 4 == 0) mlp_load_four(loaded_ + k_, at_ + k_ * (stride), stride); \
+                const int value = MLP_JOINS_PASSES ? loaded_[k_] : at_[k_ * (stride)];         \
+                statement;                                                                     \
+            });                                                                                \
+            at_ = (const int16_t *)((uintptr_t)at_ + 2u * (unsigned)(group_ * (stride))); /* it may pass the end */ \
+            MLP_OPAQUE(at_);                                                                   \
+        }                                                                                      \
+        for (int k_ = 0; k_ < (count) - whole_ * group_; k_++) {                               \
+            const int value = at_[k_ * (stride)];                                              \
+            statement;                                                                         \
+            MLP_OPAQUE(k_);                                                                    \
+        }                                                                                      \
+    } while (0)
 
-/* Counts the readings that are higher than the one before, and returns the sum of all changes, up or down. */
-MLP_OUT_OF_LINE uint32_t mlp_jerk(const int16_t *at, const int16_t *last, int stride, int16_t *rises) {
-    const int first = *at;
-    uint32_t climb = 0;
-    int count = 0, before = first;
-    while (at != last) {
-        const int value = *(at += stride);
-        if (value > before) {
-            climb += (unsigned)value - (unsigned)before;
-            count++;
-        }
-        before = value;
-    }
-    *rises = (int16_t)count;
-    return 2 * climb - (uint32_t)((int32_t)before - first); /* the falls add up to the rises less the net change */
-}
-
-/* Counts the readings at which this channel and the one `back` before it lie on the same side of their means. */
-MLP_OUT_OF_LINE int mlp_agreement(const int16_t *at, const int16_t *last, int stride, int mean, int back, int its_mean) {
-    const int16_t *other = at - back;
-    for (int count = 0;; at += stride, other += stride) {
+/* Adds to `excess` by how much the value lies above the level, and returns 1 if it does. */
+MLP_INLINE unsigned mlp_is_above(int value, int level, uint32_t *excess) {
 #ifdef __AVR__ /* a difference of two readings does not fit its int */
-        if ((*at > mean) == (*other > its_mean)) count++;
-#else
-        count += ((mean - *at) ^ (its_mean - *other)) >= 0;
+    if (value <= level) return 0;
+    *excess += (unsigned)value - (unsigned)level;
+    return 1;
+#else /* with no branch, since noise takes either way half of the time */
+    const int32_t shortfall = (int32_t)level - value, all_ones = shortfall >> 31;
+    *excess -= (uint32_t)(shortfall & all_ones);
+    MLP_OPAQUE(*excess);
+    return 0u - (unsigned)all_ones;
 #endif
-        if (at == last) return count;
-    }
 }
 
-/* sum / readings, rounded down, by long division. Counted from INT16_MIN, it is 16 bits with no sign. */
+/* The two passes that need no mean. They are one where there are enough registers. */
+typedef struct {
+    mlp_extent_t extent;
+    uint32_t climb; /* the sum of all changes upward */
+    unsigned rises;
+} mlp_survey_t;
+
+MLP_INLINE void mlp_survey(const int16_t *readings, int count, int stride, mlp_survey_t *found, int extent, int changes) {
+    int32_t total = 0;
+    uint32_t climb = 0;
+    unsigned range = 0, rises = 0;
+    int lowest = *readings, before = lowest;
+    MLP_EACH_READING(readings, count, stride, {
+        if (changes) rises += mlp_is_above(value, before, &climb);
+        if (changes) MLP_OPAQUE(rises);
+        before = value;
+        if (extent) total += value;
+        if (extent) mlp_widen(&lowest, &range, value);
+    });
+    if (extent) found->extent.total = total, found->extent.lowest = lowest, found->extent.highest = lowest + (int32_t)range;
+    if (changes) found->climb = climb, found->rises = rises;
+}
+
+MLP_OUT_OF_LINE int mlp_count_bits(mlp_sides_t bits) {
+    bits -= bits >> 1 & (mlp_sides_t)0x55555555u;
+    bits = (bits & (mlp_sides_t)0x33333333u) + (bits >> 2 & (mlp_sides_t)0x33333333u);
+    bits = (bits + (bits >> 4)) & (mlp_sides_t)0x0F0F0F0Fu;
+    if (sizeof bits > 2) bits += bits >> 8 >> 8;
+    return (uint8_t)(bits + (bits >> 8));
+}
+
+/* `excess` gets all that lies above the mean. */
+MLP_PHASE mlp_sides_t mlp_sides(const int16_t *readings, int count, int stride, int mean, uint32_t *excess) {
+    mlp_sides_t sides = 0;
+    uint32_t sum = *excess;
+    MLP_EACH_READING(readings, count, stride, {
+        sides = 2 * sides + mlp_is_above(value, mean, &sum);
+        MLP_OPAQUE(sides);
+    });
+    *excess = sum;
+    return sides;
+}
+
+MLP_PHASE void mlp_survey_extent(const int16_t *readings, int count, int stride, mlp_survey_t *found) {
+    mlp_survey(readings, count, stride, found, 1, MLP_JOINS_PASSES);
+}
+
+MLP_PHASE void mlp_survey_changes(const int16_t *readings, int count, int stride, mlp_survey_t *found) {
+    if (!MLP_JOINS_PASSES) mlp_survey(readings, count, stride, found, 0, 1);
+}
+
+/* sum / readings, rounded down. Counted from INT16_MIN, it is 16 bits with no sign. */
 MLP_INLINE int mlp_mean(int32_t sum, int readings) {
     int32_t part = (int32_t)readings << 15, mean = INT16_MIN;
     sum += part;
+#if defined(__ARM_FEATURE_IDIV) || defined(__riscv_div)
+    mean += (int32_t)((uint32_t)sum / (uint32_t)readings);
+#else
     for (unsigned bit = 1u << 15; bit; bit >>= 1, part >>= 1) {
         if (sum >= part) {
             sum -= part;
@@ -89,50 +128,69 @@ MLP_INLINE int mlp_mean(int32_t sum, int readings) {
         }
         MLP_OPAQUE(bit); /* or -O3 unrolls it into a kilobyte */
     }
+#endif
     return (int)mean;
 }
 
 /* Of 1 + amount, to base 2, and straight between powers of two: the top bit's place, then the bits after it. */
 MLP_OUT_OF_LINE int16_t mlp_rough_log(uint32_t amount) {
-    const unsigned one = 1u << MLP_STATISTICS_LOG_BITS;
-    unsigned level = (MLP_STATISTICS_LOG_BITS - 1) * one;
-    for (amount++; amount < one; amount <<= 1) level -= one;
-    for (; amount >= 2 * one; amount >>= 1) level += one;
-    return (int16_t)(level + (unsigned)amount);
+    amount++;
+    const int top = 31 - mlp_normalise(&amount);
+    return (int16_t)((top - 1) * (1 << MLP_STATISTICS_LOG_BITS) + ((uint16_t)(amount >> 16) >> (15 - MLP_STATISTICS_LOG_BITS)));
 }
 
-/* With two channels, gcc may not see that the first sets scratch[0] before the second reads it. */
-#if defined(__GNUC__) && !defined(__clang__)
+/* The scratch space has the sides of the channel before and of the one before that, word by word. */
+#if defined(__GNUC__) && !defined(__clang__) /* it may not see that one channel sets them before the next reads them */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 MLP_INLINE void mlp_run_statistics(const mlp_statistics_t *stage, const int16_t *inputs, int16_t *outputs,
                                    int32_t *scratch) {
-    const int stride = stage->stride, slice = stride << stage->slice_bits;
-    int16_t extremes[2];
+    const int stride = stage->stride, readings = stage->readings, kept = stage->channels > 2 ? 2 : stage->channels - 1;
     for (int channel = 0; channel < stage->channels; channel++) {
-        const int16_t *const first = inputs + channel, *const last = first + (stage->readings - 1) * stride;
-        const int mean = mlp_mean(mlp_survey(first, last, stride, extremes), stage->readings);
+        const int16_t *const first = inputs + channel;
+        const int partners = channel < kept ? channel : kept;
+        mlp_survey_t found;
+        mlp_survey_extent(first, readings, stride, &found);
+        mlp_survey_changes(first, readings, stride, &found);
+        const int mean = mlp_mean(found.extent.total, readings);
         if (stage->levels) {
             *outputs++ = (int16_t)mean;
-            *outputs++ = extremes[0];
-            *outputs++ = extremes[1];
+            *outputs++ = (int16_t)found.extent.lowest;
+            *outputs++ = (int16_t)found.extent.highest;
         }
-        outputs[0] = mlp_rough_log((uint16_t)((uint16_t)extremes[1] - (uint16_t)mean));
-        outputs[1] = mlp_rough_log((uint16_t)((uint16_t)mean - (uint16_t)extremes[0]));
-        outputs[2] = mlp_rough_log(mlp_excess(first, last, stride, mean, outputs + 4));
-        outputs[3] = mlp_rough_log(mlp_jerk(first, last, stride, outputs + 5));
+        outputs[0] = mlp_rough_log((uint32_t)(found.extent.highest - mean));
+        outputs[1] = mlp_rough_log((uint32_t)(mean - found.extent.lowest));
+        /* The falls add up to the rises less the net change. */
+        outputs[3] = mlp_rough_log(2 * found.climb - (uint32_t)((int32_t)first[(readings - 1) * stride] - *first));
+        outputs[5] = (int16_t)found.rises;
+
+        uint32_t excess = 0;
+        mlp_sides_t before = *first > mean, *earlier = (mlp_sides_t *)scratch;
+        int crossings = 0, against_last = 0, against_other = 0;
+        for (int done = 0; done < readings; done += MLP_SIDES_IN_A_WORD) {
+            const int left = readings - done, is_whole = readings % MLP_SIDES_IN_A_WORD == 0 || left >= MLP_SIDES_IN_A_WORD;
+            const int count = is_whole ? MLP_SIDES_IN_A_WORD : readings % MLP_SIDES_IN_A_WORD;
+            const mlp_sides_t sides = mlp_sides(first + done * stride, count, stride, mean, &excess);
+            crossings += mlp_count_bits(sides ^ (sides >> 1 | before << (count - 1)));
+            before = sides & 1;
+            if (partners > 0) against_last += mlp_count_bits(sides ^ earlier[0]);
+            if (partners > 1) against_other += mlp_count_bits(sides ^ earlier[1]);
+            if (kept > 1 && partners > 0) earlier[1] = earlier[0];
+            if (kept > 0) earlier[0] = sides, earlier += kept;
+            MLP_OPAQUE(done);
+        }
+        outputs[2] = mlp_rough_log(excess);
+        outputs[4] = (int16_t)crossings;
         outputs += 6;
-        /* scratch[0] is the mean of the channel before, and scratch[1] that of the one before that. */
-        for (int back = channel < 2 ? channel : 2; back > 0; back--) {
-            *outputs++ = (int16_t)mlp_agreement(first, last, stride, mean, back, (int)scratch[back - 1]);
-            scratch[back] = scratch[back - 1];
-        }
-        scratch[0] = mean;
+        if (partners > 1) *outputs++ = (int16_t)(readings - against_other);
+        if (partners > 0) *outputs++ = (int16_t)(readings - against_last);
+
         for (int left = stage->slices; left > 0; left--) {
-            const int16_t *const end = last - (left - 1) * slice;
-            const int32_t height = mlp_survey(end - (slice - stride), end, stride, extremes) >> stage->slice_bits;
-            *outputs++ = (int16_t)mlp_clamp(height - mean, 0, INT16_MIN, INT16_MAX);
+            int32_t sum = 0;
+            MLP_EACH_READING(first + (readings - (left << stage->slice_bits)) * stride, 1 << stage->slice_bits, stride, sum += value);
+            *outputs++ = (int16_t)mlp_clamp((sum >> stage->slice_bits) - mean, 0, INT16_MIN, INT16_MAX);
+            MLP_OPAQUE(left);
         }
     }
 }

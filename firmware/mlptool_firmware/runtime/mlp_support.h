@@ -36,6 +36,17 @@
 #define MLP_BARRIER() (void)0
 #endif
 
+/* With enough registers, a loop does the work of two passes over the data. With few, each phase is a function of its
+ * own, so that its loop has them all; and an AVR reaches a variable quickly only if no scratch space lies in the
+ * same frame. */
+#if MLP_CORE == MLP_CORE_M0PLUS || defined(__AVR__)
+#define MLP_JOINS_PASSES 0
+#define MLP_PHASE MLP_OUT_OF_LINE
+#else
+#define MLP_JOINS_PASSES 1
+#define MLP_PHASE MLP_INLINE
+#endif
+
 /* Keeps gcc from packing two stores into one word, which costs more than it saves. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define MLP_STORE_NOW(variable) __asm__("" : "+m"(variable))
@@ -67,18 +78,41 @@
         MLP_OPAQUE(k_);                    \
     }
 
-/* As MLP_COPY, but eight at a time, for what a stream moves at every hop. */
-#define MLP_MOVE(type, destination, source, count)                     \
-    do {                                                               \
-        type *at_ = (destination);                                     \
-        const type *next_ = (source);                                  \
-        for (type *const rest_ = at_ + (count) / 8 * 8; at_ != rest_;) { \
-            MLP_UNROLL(k_, 8, at_[k_] = next_[k_]; MLP_OPAQUE(next_)); \
-            at_ += 8;                                                  \
-            next_ += 8;                                                \
-            MLP_OPAQUE(at_);                                           \
-        }                                                              \
-        MLP_COPY(type, at_, next_, (count) % 8);                       \
+/* Moves 16 bytes at a time, from the front, where this core can do so in whole words. Returns how many it moved. */
+MLP_INLINE unsigned mlp_move_words(void *destination, const void *source, unsigned bytes) {
+#if defined(__GNUC__) && (defined(__arm__) || defined(__riscv) || defined(__XTENSA__))
+#ifdef __ARM_FEATURE_UNALIGNED
+    typedef uint32_t __attribute__((aligned(1), may_alias)) word_t;
+#else
+    typedef uint32_t __attribute__((may_alias)) word_t;
+    if (((uintptr_t)destination | (uintptr_t)source) & 3) return 0;
+#endif
+    const word_t *from = (const word_t *)source;
+    for (word_t *to = (word_t *)destination, *const end = to + bytes / 16 * 4; to != end; to += 4, from += 4) {
+        const uint32_t a = from[0], b = from[1], c = from[2], d = from[3];
+        MLP_BARRIER(); /* loads in a row take half the time */
+        to[0] = a, to[1] = b, to[2] = c, to[3] = d;
+        MLP_OPAQUE(to);
+    }
+    return bytes / 16 * 16;
+#else
+    (void)destination, (void)source, (void)bytes;
+    return 0;
+#endif
+}
+
+/* As MLP_COPY, but faster, for what a stream moves at every hop. */
+#define MLP_MOVE(type, destination, source, count)                                                          \
+    do {                                                                                                    \
+        type *at_ = (destination);                                                                          \
+        const type *next_ = (source);                                                                       \
+        const unsigned moved_ = mlp_move_words(at_, next_, (count) * (unsigned)sizeof(type)) / sizeof(type); \
+        at_ += moved_, next_ += moved_;                                                                     \
+        for (type *const rest_ = at_ + ((count) - moved_) / 8 * 8; at_ != rest_; at_ += 8, next_ += 8) {    \
+            MLP_UNROLL(k_, 8, at_[k_] = next_[k_]; MLP_OPAQUE(next_));                                      \
+            MLP_OPAQUE(at_);                                                                                \
+        }                                                                                                   \
+        MLP_COPY(type, at_, next_, (count) % 8);                                                            \
     } while (0)
 
 /* Drops the first `dropped` items of an array, and moves the next `count` to its start. */

@@ -12,6 +12,7 @@ LEVELS = 3  # mean, minimum and maximum
 MOVEMENTS = 6  # peak, trough, deviation, jerk, crossings and rises
 PARTNERS = 2  # a channel is compared with so many before it, which gives every pair of three axes
 LOG_BITS = 6  # of a logarithm's fraction
+SIDES_IN_A_WORD = 32  # of the mean, in C
 FEWEST_SLICES = 8  # of an outline, if the window has as many readings; it has fewer than twice as many
 
 
@@ -22,7 +23,7 @@ class StatisticsStage(Stage):
     Only the levels change when a constant is added to a channel."""
 
     kind = "statistics"
-    code_bytes = 1700
+    code_bytes = 2900  # an AVR's; other cores need half
 
     count: int  # numbers in a window
     channels: int
@@ -61,18 +62,23 @@ class StatisticsStage(Stage):
 
     @property
     def operations(self) -> int:
-        per_channel = self.readings * (4 + bool(self.slices)) + 60 + 5 * self.slices
-        return self.channels * per_channel + 2 * self.pairs * self.readings
+        per_channel = self.readings * (3 + bool(self.slices)) + 60 + 5 * self.slices
+        return self.channels * per_channel + self.pairs * self.readings // 8
 
     @property
     def branching(self) -> int:
-        mean, logarithms, per_reading = 16, 4 * 30, 7 if self.slices else 5
+        mean, logarithms, per_reading = 16, 4 * 5, 5
         per_channel = per_reading * self.readings + mean + logarithms + 2 * self.slices
-        return self.channels * per_channel + 3 * self.pairs * self.readings
+        return self.channels * per_channel
 
     @property
     def scratch_words(self) -> int:
-        """Where MicroPython's loops find their arguments and leave their results."""
+        """A bit for each reading of the channels that a later one is compared with."""
+        return min(self.channels - 1, PARTNERS) * -(-self.readings // SIDES_IN_A_WORD)
+
+    @property
+    def micropython_scratch_words(self) -> int:
+        """Where its loops find their arguments and leave their results."""
         return 6
 
     def run(self, values: Array) -> Array:
