@@ -123,8 +123,9 @@ def test_a_thumb_image_streams(tmp_path):
     readings, answers = signal_and_answers(fixed)
     call(0, scores, stream)
     heard = []
-    for count, row in enumerate(readings, 1):
-        cpu.mem_write(reading, row.tobytes())
+    cpu.mem_write(stream, (2).to_bytes(4, "little"))  # readings in a block
+    for count in range(2, len(readings) + 1, 2):
+        cpu.mem_write(reading, readings[count - 2 : count].tobytes())
         if (best := call(reading, scores, stream)) < fixed.output_count:
             heard.append([*np.frombuffer(cpu.mem_read(scores, 2 * fixed.output_count), "<i2"), best, count])
     assert heard == answers.tolist()

@@ -1,5 +1,6 @@
 """Where the `mlptool` command starts. It takes charge of Ctrl-C before it imports anything that takes time."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,7 @@ class CtrlC:
 
 
 def run() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     ctrl_c = CtrlC()
     signal.signal(signal.SIGINT, ctrl_c)
     sys.unraisablehook = _stop_if_swallowed
@@ -43,6 +45,7 @@ def run() -> None:
         sys.exit(STOPPED)
     finally:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the outcome is settled, and Python is shutting down
+        gc.freeze()  # which it then does without searching them all again
 
 
 def _stop_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:

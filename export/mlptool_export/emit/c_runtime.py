@@ -3,9 +3,11 @@
 import re
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 import mlptool_firmware
 from mlptool_export.cores import CORES, PORTABLE
@@ -54,6 +56,14 @@ def _kernel_files(cores: Sequence[Core]) -> dict[str, list[Core]]:
     return files
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """In the user's own temporary folder, since compiling them takes longer than the rest of a small export."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _templates() -> Environment:
     templates = Environment(
@@ -63,6 +73,8 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    with suppress(OSError, RuntimeError):  # there is no folder that is safe to use
+        templates.bytecode_cache = _CompiledTemplates()
     templates.filters.update(floats=c_text.floats, integers=c_text.integers, words=c_text.words, plus=c_text.plus)
     templates.filters.update(ranges=c_text.ranges, is_one_of=_is_one_of)
     return templates

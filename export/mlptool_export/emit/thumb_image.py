@@ -7,7 +7,6 @@ from mlptool_export.cores import CORES
 from mlptool_export.emit.c_source import c_files, compiled_files, write_sources
 from mlptool_export.emit.serial_test import fill
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.toolchain.elf import read_image
 from mlptool_export.toolchain.tools import ZIG, compile_c
 from mlptool_firmware import ROOT
 
@@ -21,6 +20,8 @@ def thumb_images(fixed: FixedModel, name: str, only: str | None = None) -> dict[
     """For each core, or `only` one. Without the compiler there are none, and a Cortex-M takes the viper path."""
     if not ZIG.command():
         return {}
+    from mlptool_export.toolchain.elf import read_image  # slow to import, and no other export needs it
+
     functions = {"predict": "look", "push": "push_look"} if fixed.learning else {"predict": "predict", "push": "push"}
     entry = {"mlp_entry.c": fill(ROOT / "micropython" / "thumb_entry.c", name=name, NAME=name.upper(), **functions)}
     images = {}
