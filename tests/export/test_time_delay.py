@@ -11,6 +11,7 @@ from mlptool.pages.report_tables import layer_table
 from mlptool_export.cores.footprint import footprint
 from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.quantize.comparison import compare, layer_errors
+from mlptool_trainer.data.windows import sliding_windows
 from mlptool_trainer.model.clusters import Clusters, nearest_distances
 from mlptool_trainer.model.task import Rejecting
 from support import streams
@@ -84,3 +85,15 @@ def test_distance_and_lessons_work_on_the_pooled_results(tmp_path):
     for _ in range(10):
         lessons.learn(sample, "off")
     assert lessons.run(sample).argmax() == 2
+
+
+def test_a_stream_saturates_where_its_windows_do():
+    model, x = untrained("motion")
+    first, *others = model.time_delay.layers
+    narrow = replace(first, sum_range=tuple(end / 20 for end in first.sum_range))
+    fixed = mlptool.quantize(replace(model, time_delay=replace(model.time_delay, layers=(narrow, *others))))
+    readings = x.reshape(-1, 3).copy()
+    readings[100] = 1e6
+    expected = fixed.saturates(sliding_windows(readings, 64, 8))
+    assert 16 < expected.sum() < len(expected) / 2
+    np.testing.assert_array_equal(fixed.stream_saturates(readings), expected)

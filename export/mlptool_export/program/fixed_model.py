@@ -14,7 +14,7 @@ from mlptool_export.program.detector import USUAL_SENSITIVITY, Detector
 from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.learning import CopyStage, LearningRule
 from mlptool_export.program.lowering import lower
-from mlptool_export.program.operations import Buffer, Program
+from mlptool_export.program.operations import Buffer, Program, any_before
 from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.program.stream import StreamShape
 from mlptool_trainer.arrays import Array, row_blocks, samples_of_length
@@ -194,14 +194,26 @@ class FixedModel:
         rows = self._samples(x).reshape(-1, self.sample_length)
         found = np.empty(len(rows), bool)
         for block in row_blocks(len(rows), self.widest):
-            values = self.program.run(self.encoding.encode(rows[block]))
-            found[block] = self.encoding.saturates(rows[block])
-            for each in self.program.operations:
-                frames = each.frames(values[each.source], each.starts).reshape(-1, each.stage.inputs)
-                found[block] |= each.stage.saturates(frames).reshape(-1, each.runs).any(axis=1)
-            if self.distance:  # there is no harm in it where the sample is known to be far
-                scores = values[self.program.output][:, : self.output_count]
-                found[block] &= scores.argmax(axis=1) < self.distance.classes
+            inputs, beyond = self.encoding.encode(rows[block]), self.encoding.saturates(rows[block])
+            found[block] = self._saturates(inputs, beyond[:, None], step=1)[:, 0]
+        return found
+
+    def stream_saturates(self, readings: Array) -> Array:
+        """The same for each answer of a stream of raw readings, which is far faster than for each of its windows."""
+        assert self.stream
+        window, step, encoding = self.stream.window, self.stream.step, self.channel_encoding
+        if len(readings) < window:
+            return np.empty(0, bool)
+        flags = np.concatenate([encoding.saturates(readings[block]) for block in row_blocks(*readings.shape)])
+        beyond = any_before(flags[None], np.arange(window, len(readings) + 1, step), window)
+        return np.asarray(self._saturates(self.encode_readings(readings).reshape(1, -1), beyond, step)[0])
+
+    def _saturates(self, inputs: Array, beyond_encoding: Array, step: int) -> Array:
+        found, values = self.program.saturates(inputs, step)
+        found |= beyond_encoding
+        if self.distance:  # there is no harm in it where the sample is known to be far
+            scores = values[self.program.output].reshape(*found.shape, -1)[..., : self.output_count]
+            found &= scores.argmax(axis=2) < self.distance.classes
         return found
 
     def rounds(self, x: Array) -> Array:

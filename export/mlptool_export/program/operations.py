@@ -2,7 +2,7 @@
 
 Time is counted in readings, backward from the end of a window: the last run of every operation ends there."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -149,13 +149,31 @@ class Program:
             ends = (*ranges.get(each.destination, ()), *stage.output_range)
             ranges[each.destination] = min(ends), max(ends)
 
-    def run(self, readings: Array, step: int = 1) -> dict[Buffer, Array]:
+    def saturates(self, readings: Array, step: int = 1) -> tuple[Array, dict[Buffer, Array]]:
+        """For each row and each of its answers, whether an operation saturated for it; and what `run` gives."""
+        answers = self._answers(readings, step)
+        found = np.zeros((len(readings), len(answers)), bool)
+        flags: dict[Operation, list[Array]] = {each: [] for each in self.operations}
+
+        def watch(each: Operation, frames: Array) -> None:
+            rows = frames[..., : each.stage.inputs].reshape(-1, each.stage.inputs)
+            flags[each].append(each.stage.saturates(rows).reshape(frames.shape[:2]))
+
+        values = self.run(readings, step, watch)
+        for each, blocks in flags.items():
+            ends = _run_times(each.destination, answers).searchsorted(answers, "right")
+            found |= any_before(np.hstack(blocks), ends, each.runs)
+        return found, values
+
+    def run(
+        self, readings: Array, step: int = 1, watch: Callable[[Operation, Array], None] | None = None
+    ) -> dict[Buffer, Array]:
         """What each buffer gets, as a row for each row of readings, with the oldest position first.
 
         A row is one sample; or it is a stream, which is answered when a window is full and every `step` readings after
-        that. An operation runs once at each position that lies within the window of an answer."""
-        count, values = len(readings), {self.input: readings}
-        answers = np.arange(self.input.positions, readings.shape[1] // self.input.width + 1, step)
+        that. An operation runs once at each position that lies within the window of an answer. `watch` sees the
+        inputs of all runs, in their order."""
+        count, values, answers = len(readings), {self.input: readings}, self._answers(readings, step)
         times: dict[Buffer, Array] = {}  # the readings that have come when each position is written
         for each in self.operations:
             stage, source, destination = each.stage, each.source, each.destination
@@ -171,7 +189,13 @@ class Program:
                 if stage.amended:
                     frames = np.concatenate([frames, outputs[:, block, : stage.amended]], axis=2)
                 outputs[:, block] = stage.run_in_order(frames, state)
+                if watch:
+                    watch(each, frames)
         return values
+
+    def _answers(self, readings: Array, step: int) -> Array:
+        """The readings that have come by each."""
+        return np.arange(self.input.positions, readings.shape[1] // self.input.width + 1, step)
 
     def _routine(self, members: Iterable[Operation]) -> Routine:
         own = tuple(members)
@@ -179,6 +203,14 @@ class Program:
         shared = others | {self.input, self.output, *self.states}
         used = _unique(buffer for each in own for buffer in each.buffers if buffer in shared)
         return Routine(own, tuple(sorted(used, key=lambda buffer: buffer is not self.input)))
+
+
+def any_before(flags: Array, ends: Array, count: int) -> Array:
+    """For each row of flags and each end, whether one of the `count` flags before that end is set."""
+    if not flags.any():
+        return np.zeros((len(flags), len(ends)), bool)
+    totals = np.pad(flags.cumsum(axis=1, dtype=np.int32), ((0, 0), (1, 0)))
+    return np.asarray(totals[:, ends] > totals[:, ends - count])
 
 
 def _run_times(buffer: Buffer, answers: Array) -> Array:

@@ -11,10 +11,10 @@ from mlptool.cli.terminal import Terminal
 from mlptool.workflows.export import ALLOWED_DROP, AccuracyLost, ExportResult, export_file
 from mlptool.workflows.shared.command_lines import build_words, command_line
 from mlptool_export.cores import CORES, PORTABLE
+from mlptool_export.cores.footprint import push_stack
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.emit.micropython import heap_bound
 from mlptool_export.emit.targets import TARGETS
-from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.lessons import HEADER_BYTES
 from mlptool_export.quantize.error_bound import bound_text
 from mlptool_firmware.boards import MICROPYTHON
@@ -89,7 +89,7 @@ def show(terminal: Terminal, result: ExportResult) -> None:
         say_score(terminal, task, None, result.errors, "samples")
         facts = {}
     inputs = f"{fixed.input_dtype.name}, {'raw values' if fixed.encoding.is_raw else 'scaled by encode'}"
-    terminal.facts(facts | _errors(result) | {"Inputs": inputs} | _signal(fixed) | _memory(result) | _canvas(result))
+    terminal.facts(facts | _errors(result) | {"Inputs": inputs} | _signal(result) | _memory(result) | _canvas(result))
     say_saturated(terminal, result.saturated)
 
 
@@ -110,13 +110,16 @@ def _errors(result: ExportResult) -> dict[str, str]:
     return facts | ({"Proven bound": f"none, as {result.no_bound_because}"} if result.error_bound is None else {})
 
 
-def _signal(fixed: FixedModel) -> dict[str, str]:
+def _signal(result: ExportResult) -> dict[str, str]:
+    fixed = result.fixed
     facts, stream, rate = {}, fixed.stream, fixed.model.sample_format.rate
     if fixed.model.front_end:
         facts["Features"] = fixed.model.front_end.description
     if stream:
         readings = f"{stream.step:,} readings" + (f" at {rate:,} Hz" if rate else "")
         facts["Stream"] = f"an answer every {readings}, from a state of up to {stream.state_bytes:,} B"
+        if result.target != MICROPYTHON:
+            facts["Stream"] += f" and {max(push_stack(fixed, core) for core in result.cores):,} B of stack"
     if fixed.learning:
         facts["Learning"] = (
             f"in a struct of {HEADER_BYTES + 2 * fixed.learning.value_count:,} B, which is yours to keep"
@@ -144,9 +147,10 @@ def _memory(result: ExportResult) -> dict[str, str]:
             "RAM": f"about {result.ram_bytes:,} B",
         }
     others = ", and no more on any other tuned core" if len(result.cores) > 1 else ""
+    whole = " for a whole window" if result.fixed.stream else ""
     most_flash = max(result.cores, key=lambda core: result.cores[core].flash_bytes)
     most_ram = max(result.cores, key=lambda core: result.cores[core].ram_bytes)
     return {
         "Flash": f"{parameters}; up to {result.flash_bytes:,} B with code on {CORES[most_flash].title}{others}",
-        "RAM": f"up to {result.ram_bytes:,} B of stack on {CORES[most_ram].title}{others}",
+        "RAM": f"up to {result.ram_bytes:,} B of stack{whole} on {CORES[most_ram].title}{others}",
     }

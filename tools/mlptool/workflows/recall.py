@@ -74,6 +74,11 @@ class RecalledFile:
 
     @cached_property
     def saturated(self) -> Array:
+        stream = self.fixed.stream
+        if self.is_stream and stream and stream.step == self.fixed.model.sample_format.step:
+            found = np.concatenate([self.fixed.stream_saturates(each.readings) for each in self.recordings])
+            if len(found) == len(self.x):  # or else its windows were cut at its labels
+                return found
         return self.fixed.saturates(self.x)
 
     def seconds(self, rows: Array | None) -> Array | None:
