@@ -10,6 +10,7 @@ from mlptool.emulation.cost import cost
 from mlptool_export.cores import CORES
 from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.c_source import c_files
+from mlptool_export.emit.folder import load_export
 from mlptool_export.toolchain.tools import compile_c
 from support.feature_models import STRICT, run_under_sanitizers
 from support.knowing import KINDS, blobs, hard_lessons, hum, scores_after_each, trained
@@ -163,10 +164,21 @@ def test_an_anomaly_model_keeps_four_states_through_stray_lessons(mixed):
 
 def test_lessons_that_were_saved_with_one_cluster_still_open():
     fixed, inputs, _ = learner("anomaly", 3)
-    lessons = mlptool.Lessons(fixed)
-    lessons.learn(inputs[1], "normal")
-    saved = bytes(lessons)[: 8 + 2 * (1 + 3 * fixed.distance.count)]
-    assert bytes(mlptool.Lessons(fixed, saved)) == bytes(lessons) != bytes(mlptool.Lessons(fixed))
+    lessons, single = mlptool.Lessons(fixed), mlptool.Lessons(mlptool.quantize(fixed.model, learn=True, states=1))
+    for each in lessons, single:
+        each.learn(inputs[1], "normal")
+    assert len(bytes(single)) == 8 + 2 * (1 + 3 * fixed.distance.count)
+    assert bytes(mlptool.Lessons(fixed, bytes(single))) == bytes(lessons) != bytes(mlptool.Lessons(fixed))
+
+
+@pytest.mark.parametrize("states", [1, 2])
+def test_an_export_keeps_as_many_states_as_it_is_told(states, tmp_path):
+    fixed, inputs, labels = learner("anomaly", 30)
+    mlptool.export(mlptool.quantize(fixed.model, learn=True, states=states), tmp_path / "build")
+    fixed = load_export(tmp_path / "build").fixed
+    saved = bytes(scores_after_each(fixed, inputs, labels)[1])
+    rows = np.column_stack([inputs, labels]).astype(fixed.input_dtype)
+    assert fixed.learning.clusters < 4 and run_under_sanitizers(fixed, tmp_path, MAIN, rows.tobytes()).endswith(saved)
 
 
 def test_without_learn_the_model_has_nothing_of_it():

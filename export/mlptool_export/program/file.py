@@ -33,6 +33,7 @@ def write_fixed(fixed: FixedModel, path: Path) -> None:
         "input": {"type": encoding.dtype.str, "low": encoding.low, "high": encoding.high},
         "stages": to_record(fixed.stages, "stage", arrays),
         "learning": fixed.learning and fixed.learning.record(),
+        "clusters": fixed.learning.clusters if isinstance(fixed.learning, OnlineCluster) else None,
     }
     INTEGER_FILE.write(path, header, arrays)
 
@@ -52,6 +53,8 @@ def read_fixed(path: Path, model: Model) -> FixedModel:
             score_offset=arrays["score_offset"],
             learning=rule
             and (
-                OnlineCluster(stages[-1]) if rule["kind"] == OnlineCluster.saved_kind else Correction(**rule["numbers"])
+                OnlineCluster(stages[-1], header.get("clusters", 1))
+                if rule["kind"] == OnlineCluster.saved_kind
+                else Correction(**rule["numbers"])
             ),
         )

@@ -21,8 +21,9 @@ class Lessons:
         self._values = np.zeros(self._rule.value_count, np.int16)
         if saved is not None:
             saved = bytes(saved)
-            if isinstance(self._rule, OnlineCluster) and len(saved) == HEADER_BYTES + 2 * self._rule.cluster_length:
-                saved = saved.ljust(HEADER_BYTES + self._values.nbytes, b"\0")  # release 0.2 kept one cluster
+            rule, length = self._rule, len(saved) - HEADER_BYTES
+            if isinstance(rule, OnlineCluster) and length > 0 and not length % (2 * rule.cluster_length):
+                saved = saved.ljust(HEADER_BYTES + self._values.nbytes, b"\0")  # they may have fewer clusters
             if len(saved) == HEADER_BYTES + self._values.nbytes:
                 self._values = np.frombuffer(saved, "<i2", offset=HEADER_BYTES)
             if bytes(self) != saved:

@@ -5,23 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.learning import MOST_SEEN, MOST_VALUES, SEEN_RANGE, Correction, LearningRule, OnlineCluster
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.task import Classification
 
+USUAL_STATES = 4
 MARGIN = 10.0  # by which a lesson's class should lead, in the float model's outputs; at most half of their span
 MARGIN_RANGE = (16, 8191)  # in scores
 CHANGE_BITS = 10  # a weight has about so many more than the margin over the largest input, and so room for many lessons
 
 
-def able_to_learn(fixed: FixedModel) -> FixedModel:
+def able_to_learn(fixed: FixedModel, states: int | None) -> FixedModel:
     if not isinstance(fixed.task, Classification) or fixed.output_count < 2:
         raise MlptoolError("a board can learn classes or what is normal, but not amounts")
-    rule: LearningRule = OnlineCluster(fixed.distance) if fixed.distance and not fixed.layers else _correction(fixed)
+    is_anomaly = fixed.distance and not fixed.layers
+    if states is not None and not (is_anomaly and states > 0):
+        raise MlptoolError("--states is for an anomaly model, and is at least 1")
+    rule: LearningRule = _clusters(fixed.distance, states) if fixed.distance and is_anomaly else _correction(fixed)
     if rule.value_count > MOST_VALUES:
         raise MlptoolError(f"the board would learn {rule.value_count:,} numbers, and the limit is {MOST_VALUES:,}")
     return replace(fixed, learning=rule)
+
+
+def _clusters(distance: DistanceStage, states: int | None) -> OnlineCluster:
+    """Several states get one more cluster for stray lessons, so that those push none of them out."""
+    if states is not None:
+        return OnlineCluster(distance, states + (states > 1))
+    room = MOST_VALUES // OnlineCluster(distance, 1).value_count
+    return OnlineCluster(distance, min(max(room, 1), USUAL_STATES + 1))
 
 
 def _correction(fixed: FixedModel) -> Correction:

@@ -30,6 +30,7 @@ from mlptool_export.quantize.rounding import (
     weight_steps,
 )
 from mlptool_trainer.arrays import Array
+from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.composition import SlidingStage
 from mlptool_trainer.features.encoding import Encoding
 from mlptool_trainer.features.stage import INT16_RANGE, Stage
@@ -76,13 +77,17 @@ class Signal:
         return Signal(self.limits, widened(self.usual), self.far and widened(self.far), np.resize(self.mean, count))
 
 
-def quantize(model: Model, form: str | None = None, *, learn: bool = False) -> FixedModel:
-    """`form` is "q15", "q7" or "q4"; by default, what the model was trained for. With `learn`, a board can learn on."""
+def quantize(model: Model, form: str | None = None, *, learn: bool = False, states: int | None = None) -> FixedModel:
+    """`form` is "q15", "q7" or "q4"; by default, what the model was trained for. With `learn`, a board can learn on.
+
+    An anomaly model then keeps so many `states`, by default four."""
+    if states is not None and not learn:
+        raise MlptoolError("--states needs --learn")
     chosen = number_format(model.number_format if form is None else form)
     fixed = _network(model.without_rejection, chosen) if model.layers else anomaly_model(model, chosen)
     if model.layers and model.clusters:
         fixed = with_distance(fixed, model)
-    return able_to_learn(fixed) if learn else fixed
+    return able_to_learn(fixed, states) if learn else fixed
 
 
 def _network(model: Model, chosen: NumberFormat) -> FixedModel:

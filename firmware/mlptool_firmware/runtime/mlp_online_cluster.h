@@ -1,5 +1,5 @@
 /* More clusters for an anomaly model, in RAM. It follows OnlineCluster in program/learning.py.
- * A look holds the model's two scores, and then the distance stage's inputs. */
+ * A look holds the model's two scores, and then the distance stage's inputs. The model defines MLP_CLUSTERS. */
 #ifndef MLP_ONLINE_CLUSTER_H
 #define MLP_ONLINE_CLUSTER_H
 
@@ -11,8 +11,6 @@
 #define MLP_LARGEST_DEVIATION 48
 #define MLP_GAIN_RATE_BITS 4
 #define MLP_FASTEST_GAIN_BITS 2
-#define MLP_MOST_VALUES 16383
-#define MLP_MOST_CLUSTERS 5
 #define MLP_NEAR_BITS 1
 #define MLP_YOUNG 8
 #define MLP_FARTHEST 0x3FFFFF
@@ -22,13 +20,7 @@ enum { MLP_CLUSTER_CENTRE, MLP_CLUSTER_FRACTION, MLP_CLUSTER_GAIN, MLP_CLUSTER_F
 
 MLP_INLINE int mlp_cluster_length(const mlp_distance_t *stage) { return 1 + MLP_CLUSTER_FIELDS * stage->count; }
 
-/* The values of all clusters. */
-MLP_INLINE int mlp_clusters_length(const mlp_distance_t *stage) {
-    const int each = mlp_cluster_length(stage);
-    int length = each;
-    MLP_UNROLL(k, MLP_MOST_CLUSTERS - 1, (void)k; length += length <= MLP_MOST_VALUES - each ? each : 0);
-    return length;
-}
+MLP_INLINE int mlp_clusters_length(const mlp_distance_t *stage) { return MLP_CLUSTERS * mlp_cluster_length(stage); }
 
 /* Of a point whose numbers lie `stride` apart. */
 MLP_INLINE int32_t mlp_cluster_distance(const mlp_distance_t *stage, const int16_t *cluster, const int16_t *point, int stride) {

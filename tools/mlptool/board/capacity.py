@@ -11,6 +11,7 @@ from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.emit.folder import Export
 from mlptool_export.program.fixed_model import FixedModel
+from mlptool_export.program.learning import OnlineCluster
 from mlptool_export.quantize.quantizer import quantize
 from mlptool_export.toolchain.elf import image_sizes
 from mlptool_export.toolchain.tools import compiler
@@ -115,7 +116,12 @@ def _built_needs(export: Export, board: Board) -> tuple[int, int] | None:
 
 def _remedies(fixed: FixedModel, board: Board) -> list[str]:
     if fixed.distance:  # its clusters grow with the inputs, and --fit does not size them
-        return ["fewer inputs (`mlptool train --features statistics` for windows, or --size 16x16 for images)"]
+        keeps_states = isinstance(fixed.learning, OnlineCluster) and fixed.learning.clusters > 1
+        fewer_states = ["fewer states (`mlptool export --learn --states 1`)"] if keeps_states else []
+        return [
+            *fewer_states,
+            "fewer inputs (`mlptool train --features statistics` for windows, or --size 16x16 for images)",
+        ]
     remedies = (
         ["`mlptool export` without --learn"] if fixed.learning and fits(replace(fixed, learning=None), board) else []
     )
@@ -125,7 +131,7 @@ def _remedies(fixed: FixedModel, board: Board) -> list[str]:
         if fits(quantize(fixed.model, smaller, learn=bool(fixed.learning)), board):
             remedies.append(f"`mlptool export --{smaller}`")
             break
-    if not remedies:
+    if not remedies and not fixed.model.time_delay:
         remedies.append("fewer inputs (`mlptool train --size 16x16` for images, or a shorter --window)")
     return [*remedies, f"let `mlptool train --fit {board.name}` choose"]
 

@@ -17,6 +17,7 @@ from mlptool_export.emit.micropython import heap_bound
 from mlptool_export.emit.targets import TARGETS
 from mlptool_export.program.lessons import HEADER_BYTES
 from mlptool_export.quantize.error_bound import bound_text
+from mlptool_export.quantize.learning import USUAL_STATES
 from mlptool_firmware.boards import MICROPYTHON
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.formats import FORMATS
@@ -39,6 +40,12 @@ def _format_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option("--core", type=click.Choice(list(CORES)), help="Write the code of this core only.  [default: all]")
 @click.option("--canvas", metavar="WxH", help="Add the preparation of a drawing of this size, such as 240x240.")
 @click.option("--learn", is_flag=True, help="Let the board go on learning, one labelled sample at a time.")
+@click.option(
+    "--states",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"How many states an anomaly model can learn. Fewer take less RAM.  [default: {USUAL_STATES}]",
+)
 @click.option("--name", default="model", show_default=True, help="Starts every file name and identifier.")
 @click.option("--data", type=PATH, help="Samples to check on, instead of the held-out ones.")
 @click.option(

@@ -95,6 +95,7 @@ def export_file(
     core: str | None = None,
     canvas: CanvasSize | None = None,
     learn: bool = False,
+    states: int | None = None,
     data: PathName | None = None,
     allow_drop: float = ALLOWED_DROP,
 ) -> ExportResult:
@@ -103,7 +104,7 @@ def export_file(
     target_named(target)
     if core is not None and core not in CORES:
         raise MlptoolError(f"unknown core {core!r}: choose {', '.join(CORES)}")
-    fixed = quantize(load(model), format, learn=learn)
+    fixed = quantize(load(model), format, learn=learn, states=states)
     canvas_cost = None if canvas is None else _cost_of(Canvas(fixed, canvas))
     samples = samples_for(Path(model), fixed.model, data)
     comparison, bound = compare(fixed, samples.x, samples.y), error_bound(fixed)
