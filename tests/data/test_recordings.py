@@ -94,3 +94,12 @@ def test_a_repeated_file_counts_once_however_it_was_saved(tmp_path):
     assert np.array_equal(again.y, once.y)
     assert np.array_equal(again.x, once.x)
     assert any("flex.txt" in note for note in again.notes)
+
+
+@pytest.mark.parametrize("first", ["p\n1.5\n", "p,q\n1.5,off\n"])
+def test_a_channel_that_the_first_table_lacks_is_not_lost_unasked(tmp_path, first):
+    (tmp_path / "a.csv").write_text(first)
+    (tmp_path / "b.csv").write_text("p,q\n3.5,4.5\n")
+    with pytest.raises(MlptoolError, match=r"a\.csv.*--ignore q"):
+        read_training_data(tmp_path)
+    assert read_training_data(tmp_path, ReadOptions(ignore=("q",)))[0].x.tolist() == [[1.5], [3.5]]

@@ -80,6 +80,13 @@ def test_labels_that_have_nothing_to_do_with_drifting_sensors_score_chance_or_no
     assert not scores or np.mean(scores) < 0.58
 
 
+def test_a_weak_drift_is_not_scored_as_two_classes_but_a_step_in_it_is():
+    y = np.arange(1200) // 600
+    tables = [drifting(seed) + np.random.default_rng(seed + 99).normal(size=(1200, 4)) for seed in range(20)]
+    assert sum(divide(Dataset(x, y), 0.2, seed=0).held.any() for x in tables) <= 3
+    assert all(divide(Dataset(x + 4 * y[:, None], y), 0.2, seed=0).held.any() for x in tables)
+
+
 def test_a_log_with_a_column_that_only_rises_is_no_sorted_table():
     y = np.arange(1200) // 100 % 2
     parts = [split(Dataset(np.c_[drifting(seed), np.arange(1200) / 500], y), 0.2, seed=0) for seed in range(10)]

@@ -24,7 +24,7 @@ class DamagedFile(NamedTuple):
 
 
 def damaged_files(dataset: Dataset) -> list[DamagedFile]:
-    if dataset.provenance is None or len(dataset.provenance.sources) < 2 or dataset.regression:
+    if dataset.provenance is None or len(set(dataset.provenance.files)) < 2 or dataset.regression:
         return []
     by_label = defaultdict(list)
     for source in dataset.provenance.sources:

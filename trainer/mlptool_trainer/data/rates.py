@@ -30,14 +30,15 @@ def rounded_rate(rate: float) -> float:
 
 def clock_rate(clock: Array) -> tuple[float | None, bool]:
     """The rate of readings with these times, and whether they are evenly spaced."""
-    steps = np.diff(clock)
-    if not len(steps) or not (steps >= 0).all() or not (mean := steps.mean()):
+    steps, count = clock[1:] - clock[:-1], len(clock)
+    if count < 2 or not steps.min() >= 0 or not (mean := (clock[-1] - clock[0]) / (count - 1)):
         return None, True
     is_tick = steps > _BURST * mean
-    if np.mean(~is_tick) > _BURST:  # a coarse clock, or a computer that stamped the readings as their packets came
+    # A coarse clock, or a computer that stamped the readings as their packets came.
+    if np.count_nonzero(is_tick) < (1 - _BURST) * len(steps):
         first, last = np.flatnonzero(is_tick)[[0, -1]]
         return float((last - first) / (clock[last] - clock[first])) if last > first else None, True
-    places = np.arange(len(clock)) - (len(clock) - 1) / 2
+    places = np.arange((1 - count) / 2, count / 2)
     slope = places @ (clock - clock[0]) / (places @ places)
     if np.ptp(clock - slope * places) < slope:
         return float(1 / slope), True

@@ -4,11 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
-from mlptool_trainer.data.dataset import Dataset, Provenance
+from mlptool_trainer.data.dataset import Dataset, Provenance, changes
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.sound.clips import is_clip, loudest_start, padded
 from mlptool_trainer.errors import MlptoolError
@@ -22,59 +21,59 @@ def cut_windows(
     source: object, recordings: Sequence[Recording], form: SampleFormat, step: int, background_step: int | None = None
 ) -> Dataset:
     """A window lies within one labelled span, or around a short event. A regression's target is that of its end."""
-    xs, ys, numbers, rows, extents = [], [], [], [], []
-    for number, recording in enumerate(recordings):
-        if not (cuts := list(_cuts(recording, form, step, background_step or step))):
-            continue
-        starts, ends = (np.concatenate([cut[part] for cut in cuts]) for part in (2, 3))
-        shares = (
-            np.minimum(starts, np.append(0, np.maximum.accumulate(ends)[:-1])),
-            np.append(ends[:-1], len(recording.readings)),
-        )
-        xs += [x for _, x, *_ in cuts]
-        if recording.targets is None:
-            ys += [np.full(len(x), label) for label, x, *_ in cuts]
-        else:
-            ys.append(recording.targets[ends - 1])
-        numbers.append(np.full(len(starts), number))
-        rows.append(recording.first + starts + 1 if recording.rows is None else recording.rows[starts])
-        extents.append(np.column_stack([starts, *shares]))
-
-    if not xs:
+    cuts = [
+        (number, *cut)
+        for number, recording in enumerate(recordings)
+        for cut in _cuts(recording, form, step, background_step or step)
+    ]
+    if not cuts:
         lengths = np.array([span.stop - span.start for recording in recordings for span in recording.spans])
         ends_at = "; a blank line, a restart, another label or a jump of the clock ends one" * (len(lengths) > 1)
         raise MlptoolError(
             f"{source}: the longest recording has {lengths.max():,} rows, and a window takes {form.window:,}{ends_at}"
         )
-    if len(xs) > 1 or not recordings[0].is_sound:  # the windows of one long sound are only a view of its readings
-        limits.check_samples(source, sum(map(len, xs)), xs[0].shape[1], xs[0].itemsize)
-        xs = [np.concatenate(xs)]
-    owners = np.concatenate(numbers)
-    subjects = [recording.subject or 0 for recording in recordings]
+    numbers, labels, xs, firsts, stops, steps = zip(*cuts, strict=True)
+    counts, x, is_sound = np.array(list(map(len, xs))), xs[0], recordings[0].is_sound
+    if len(xs) > 1 or not is_sound:  # the windows of one long sound are only a view of its readings
+        limits.check_samples(source, int(counts.sum()), x.shape[1], x.itemsize)
+        x = np.concatenate(xs)
+    owners = np.repeat(numbers, counts)
+    shifts = np.repeat(steps, counts) * (np.arange(len(x)) - np.repeat(np.cumsum(counts) - counts, counts))
+    starts, ends = np.repeat(firsts, counts) + shifts, np.repeat(stops, counts) + shifts
+
+    bounds = np.cumsum([0, *(len(each.readings) for each in recordings)])  # if they are laid end to end
+    offsets = bounds[owners]
+    share_starts = np.clip(np.append(0, np.maximum.accumulate(offsets + ends)[:-1]) - offsets, 0, starts)
+    share_ends = np.where(np.roll(changes(owners), -1), np.diff(bounds)[owners], ends)
+    if is_sound:
+        rows = np.array([each.first for each in recordings])[owners] + starts + 1
+    else:
+        rows = np.concatenate([np.asarray(each.rows) for each in recordings])[offsets + starts]
+    targets = [each.targets for each in recordings if each.targets is not None]
+    subjects = [each.subject for each in recordings if each.subject is not None]
     return Dataset(
-        xs[0],
-        np.concatenate(ys),
-        regression=recordings[0].targets is not None,
-        recordings=np.array([recording.number for recording in recordings])[owners],
+        x,
+        np.concatenate(targets)[offsets + ends - 1] if targets else np.repeat(labels, counts),
+        regression=bool(targets),
+        recordings=np.array([each.number for each in recordings])[owners],
         sample_format=form,
-        notes=() if recordings[0].is_sound else _left_over(recordings, form.window, step),
-        subjects=None if recordings[0].subject is None else np.array(subjects, np.uint64)[owners],
-        provenance=Provenance(tuple(recordings), owners, np.concatenate(rows), np.vstack(extents)),
+        notes=() if is_sound else _left_over(recordings, form.window, step),
+        subjects=np.array(subjects, np.uint64)[owners] if subjects else None,
+        provenance=Provenance(tuple(recordings), owners, rows, np.column_stack([starts, share_starts, share_ends])),
     )
 
 
 def sliding_windows(readings: Array, window: int, step: int) -> Array:
     """A view with a row for each window: its first reading's channels, then its second's, and so on."""
-    channels = readings.shape[1]
-    if len(readings) < window:
-        return np.empty((0, window * channels), readings.dtype)
-    return sliding_window_view(readings.ravel(), window * channels)[:: step * channels]
+    readings, count = np.ascontiguousarray(readings), max((len(readings) - window) // step + 1, 0)
+    strides = step * readings.shape[1] * readings.itemsize, readings.itemsize
+    return np.ndarray((count, window * readings.shape[1]), readings.dtype, readings, strides=strides)
 
 
 def _cuts(
     recording: Recording, form: SampleFormat, step: int, background_step: int
-) -> Iterator[tuple[object, Array, Array, Array]]:
-    """For each span: its label, its windows, and the readings at which they start and end."""
+) -> Iterator[tuple[object, Array, int, int, int]]:
+    """For each span: its label, its windows, the readings at which the first starts and ends, and their step."""
     window, length = form.window, len(recording.readings)
     events = [span for span in recording.spans if str(span.label) not in form.background]
     starts, stops = [span.start for span in events], [span.stop for span in events]
@@ -93,13 +92,12 @@ def _cuts(
                     span, stops[before - 1] if before else 0, [*starts[after : after + 1], length][0], window
                 )
             x = padded(recording.readings[start:stop, 0], form.sound_rate, window, form.pads_with_background)
-            yield span.label, x[None], np.array([start]), np.array([stop])
+            yield span.label, x[None], start, stop, 0
         elif len(x := sliding_windows(readings, window, own_step := step if is_event else background_step)):
-            firsts = span.start + own_step * np.arange(len(x))
-            yield span.label, x, firsts, firsts + window
+            yield span.label, x, span.start, span.start + window, own_step
         elif is_event and length >= window and (form.background or len(readings) >= window * _SHORTEST_RUN):
             start, stop = _around(span, 0, length, window)
-            yield span.label, recording.readings[start:stop].reshape(1, -1), np.array([start]), np.array([stop])
+            yield span.label, recording.readings[start:stop].reshape(1, -1), start, stop, 0
 
 
 def _around(span: LabelledSpan, first: int, last: int, window: int) -> tuple[int, int]:

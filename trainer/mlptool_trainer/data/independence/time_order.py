@@ -1,5 +1,7 @@
 """Telling from the numbers whether samples follow each other in time, and whether they drift."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
@@ -38,6 +40,8 @@ def follow_each_other(dataset: Dataset, classes: Array) -> bool:
     slow_labels = _targets_change_slowly(dataset.y[rows]) if dataset.regression else _labels_come_in_runs(classes)
     is_recorded = dataset.recordings is not None or slow_labels
     least = _ALIKE if dataset.timed or (is_recorded and not keys.size) else _VERY_ALIKE
+    if not keys.size and labels_cut_a_drift(dataset, classes):
+        least = 0
     is_strong = products.mean(axis=0) > least * np.mean(rest**2, axis=0)
     is_certain = products.sum(axis=0) > _STANDARD_ERRORS * np.linalg.norm(products, axis=0)
     return bool(np.any(is_strong & is_certain))
@@ -60,6 +64,23 @@ def drifts(dataset: Dataset, classes: list[tuple[Array, Array]]) -> bool:
         in_class += variance / np.maximum(readings.var(axis=(0, 1)), np.finfo(float).tiny) / len(classes)
     # Drift does no harm where the classes lie far apart, so its share of all the variance counts too.
     return bool(np.any(in_class * among_fifths > _DRIFT**2 * overall))
+
+
+def labels_cut_a_drift(dataset: Dataset, classes: Array) -> bool:
+    """Whether each class is one run of a table, and the readings go on from one run into the next without a step.
+
+    Classes that really differ do so from their first rows on. Here, the tenths of two runs that meet lie less than
+    half as far apart as the whole runs do."""
+    starts = np.flatnonzero(changes(classes))
+    if dataset.recordings is not None or dataset.sample_format.window > 1 or not 1 < len(starts) == classes.max() + 1:
+        return False
+    most = _rows_to_measure(dataset.x.shape[1])
+    runs = [run[spread(len(run), most)] - dataset.x[0].astype(np.float64) for run in np.split(dataset.x, starts[1:])]
+    gaps = np.diff([run.mean(axis=0) for run in runs], axis=0)
+    steps = [b[: len(b) // 10 + 1].mean(axis=0) - a[-1 - len(a) // 10 :].mean(axis=0) for a, b in pairwise(runs)]
+    variances = np.vstack(runs).var(axis=0)
+    weights = gaps / np.where(variances, variances, 1)
+    return bool(np.sum(weights * gaps) > max(2 * np.sum(weights * steps), _DRIFT * len(gaps)))
 
 
 def _rows_to_measure(width: int) -> int:

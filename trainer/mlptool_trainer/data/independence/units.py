@@ -76,7 +76,7 @@ class Units:
         classes = [np.flatnonzero(self.classes == label) for label in labels]
         fifths = [(members, _stretches(units[members], len(members) / 5)) for members in classes]
         # R squared is measured against the held-out stretch's own mean, so knowing its level earns nothing.
-        if despite_drift or dataset.regression or not time_order.drifts(dataset, fifths):
+        if despite_drift or dataset.regression or not self._drifts(fifths):
             for members in classes:
                 units[members] = units.max() + 1 + _stretches(units[members], min(share, 1 - share) * len(members))
         return copies.numbered(units)
@@ -104,6 +104,10 @@ class Units:
         times = times + owners * (times.max() + reach.max() + 1)  # so that no recording is near another
         marked = np.sort(times[chosen])
         return np.asarray(np.searchsorted(marked, times + reach, "right") > np.searchsorted(marked, times - reach))
+
+    def _drifts(self, fifths: list[tuple[Array, Array]]) -> bool:
+        is_one_drift = self._are_alike and time_order.labels_cut_a_drift(self._dataset, self.classes)
+        return is_one_drift or time_order.drifts(self._dataset, fifths)
 
     def _overlap(self) -> bool:
         """Whether windows that came ready made mostly begin inside the one before."""

@@ -56,7 +56,6 @@ def recordings_of(
     """`rows` are those of all the tables. The recordings have `rate`, or else the usual one among them; and notes.
 
     With `keep_unknown`, no rate means that they stay as they are, as a model that knows no rate has learned them."""
-    assert rows.recordings is not None
     recordings, offset, expected, assumed = [], 0, rate, dict[str, None]()
     for table, columns in tables:
         clock, seconds, breaks = find_clock(table, columns.unused(table)), None, np.zeros(len(table.values), bool)
@@ -65,21 +64,24 @@ def recordings_of(
             expected = expected or 1 / (clock.step * unit)
             if clock.unit is None:
                 assumed[f"Took {table.title(clock.column)} for {UNIT_NAMES[unit]}; --sample-rate corrects that."] = None
-        starts = np.flatnonzero(changes(rows.recordings[offset : offset + len(table.values)])).tolist()
-        for start, stop in pairwise([*starts, len(table.values)]):
-            own = slice(offset + start, offset + stop)
-            is_timed = seconds is not None and not breaks[start + 1 : stop].any()  # a recording column overrules it
+        own = rows.take(slice(offset, offset + len(table.values)))
+        assert own.recordings is not None
+        x, is_first = np.ascontiguousarray(own.x), changes(own.recordings)
+        starts = np.flatnonzero(is_first)
+        is_broken = np.logical_or.reduceat(breaks & ~is_first, starts)  # a recording column overrules the clock
+        for start, spans, has_break in zip(starts.tolist(), _spans(own, is_first), is_broken.tolist(), strict=True):
+            part = slice(start, start + spans[-1].stop)
             recordings.append(
                 Recording(
                     table.path,
-                    np.ascontiguousarray(rows.x[own]),
+                    x[part],
                     table.rate,
-                    (LabelledSpan(0, stop - start, None),) if rows.regression else _runs(rows.y[own]),
-                    int(rows.recordings[own.start]),
-                    table.lines[start:stop],
-                    targets=rows.y[own] if rows.regression else None,
-                    subject=None if rows.subjects is None else int(rows.subjects[own.start]),
-                    clock=seconds[start:stop] if seconds is not None and is_timed else None,
+                    tuple(spans),
+                    int(own.recordings[start]),
+                    table.lines[part],
+                    targets=own.y[part] if own.regression else None,
+                    subject=None if own.subjects is None else int(own.subjects[start]),
+                    clock=None if seconds is None or has_break else seconds[part],
                 )
             )
         offset += len(table.values)
@@ -119,9 +121,16 @@ def suggested_window(rows: Dataset, table: Table, columns: ColumnRoles, files: i
     return advice if window >= 8 else None
 
 
-def _runs(labels: Array) -> tuple[LabelledSpan, ...]:
-    starts = np.flatnonzero(changes(labels)).tolist()
-    return tuple(LabelledSpan(start, stop, labels[start]) for start, stop in pairwise([*starts, len(labels)]))
+def _spans(rows: Dataset, is_first: Array) -> list[list[LabelledSpan]]:
+    """For each recording, the runs of a label in it."""
+    spans: list[list[LabelledSpan]] = []
+    starts = np.flatnonzero(is_first if rows.regression else is_first | changes(rows.y))
+    for start, stop in pairwise([*starts.tolist(), len(is_first)]):
+        if is_first[start]:
+            first = start
+            spans.append([])
+        spans[-1].append(LabelledSpan(start - first, stop - first, None if rows.regression else rows.y[start]))
+    return spans
 
 
 def _breaks(table: Table, columns: ColumnRoles, window: int = 1) -> Array:

@@ -15,7 +15,7 @@ from mlptool_trainer.data.logs.left_out import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.data.segmentation import EventScale, segmented
-from mlptool_trainer.data.tables.bookkeeping import Purpose
+from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, match_columns
 from mlptool_trainer.data.tables.drawings import choose_pen_columns, whole_drawings
@@ -49,9 +49,10 @@ class TableSource(Source):
     def read(self, options: ReadOptions) -> Dataset:
         first = self.tables[0][0]
         choose = choose_pen_columns if options.strokes else choose_columns
-        columns = choose(
-            first, options, file_is_class=len(self.tables) > 1 or options.is_all_normal or bool(first.spans)
-        )
+        ignored = {name_key(name) for name in options.ignore}
+        only_later = {key for table, _ in self.tables[1:] for key in table.keys} - set(first.keys)
+        own = replace(options, ignore=tuple(name for name in options.ignore if name_key(name) not in only_later))
+        columns = choose(first, own, file_is_class=len(self.tables) > 1 or options.is_all_normal or bool(first.spans))
         task = choose_task(first, columns.labels, options.label_task) if columns.labels else "classification"
         if options.label_task not in (None, task):
             raise MlptoolError(f"{self.path}: for regression, name the column to predict with --label")
@@ -66,6 +67,8 @@ class TableSource(Source):
             roles.append(match_columns(table, form, len(columns.features), len(columns.labels)))
             if len(roles[-1].labels) < len(columns.labels):
                 raise MlptoolError(f"{table.path}: has no label column, as {first.path.name} has")
+            if not options.strokes and (form.columns or table.width == first.width):
+                _refuse_lost_features(first, columns, table, ignored)
         rows, parts = self._rows(roles, form, task == "regression", None)
 
         label = " and ".join(map(first.title, columns.labels)) or "the name of each file or folder"
@@ -188,6 +191,22 @@ def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOpti
     samples = counted(len(dataset.y), "sample")
     summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
     return replace(dataset, notes=(*rows.notes, *notes, summary, *dataset.notes), timed=rows.timed)
+
+
+def _refuse_lost_features(first: Table, columns: ColumnRoles, table: Table, ignored: set[str]) -> None:
+    """The first table decides the features, so a column that it lacks, or has as text, would be lost for all."""
+    by_name = bool(first.keys and table.keys)
+    as_text = set(first.words) - {*columns.labels, columns.recording, columns.group}
+    for column in set(range(table.width)) - set(table.words):
+        key = table.keys[column] if by_name else str(column + 1)
+        own = (first.keys.index(key) if key in first.keys else None) if by_name else column
+        if (own is not None and own not in as_text) or ignored & {key, str(column + 1)}:
+            continue
+        if purpose_of(table, column) is Purpose.REAL:
+            raise MlptoolError(
+                f"{first.path}: has no numbers in {table.title(column)}, as {table.path} has; correct it, "
+                f"or give --ignore {table.option_word(column)}"
+            )
 
 
 def _matched(table: Table, schema: Schema) -> ColumnRoles:
