@@ -17,7 +17,7 @@ _MEASURED_FILES = 8  # of each class
 
 _LONGEST_SOUND = 2  # seconds; what goes on for longer is heard a second at a time
 _ROOM = 1.25  # a sound's faint start and end make it this much longer than it measures
-_FITTING_SHARE, _MOST_WORDS = 0.99, 0.9  # of the files
+_FITTING_SHARE = 0.99  # of the files
 
 _ANSWERS_A_SECOND = 7  # at least; the step is rounded down to a power of two, which every usual hop divides
 _STEPS_A_WINDOW = 4  # at least
@@ -60,8 +60,8 @@ def are_words(sounds: Sequence[Array], rate: int) -> bool:
 
 
 def listening_window(words: Sequence[Array], rate: int) -> int:
-    """For words amid a background: half a second more than nearly all of them need, so that one may lie anywhere."""
-    needed = np.quantile([_needed_by_long_file(readings, rate) for readings in words], _MOST_WORDS, method="higher")
+    """For words amid a background: half a second more than most of them need, so that one may lie anywhere."""
+    needed = statistics.median_high(_needed_by_long_file(readings, rate) for readings in words)
     step = usual_sound_step(rate, rate)
     return min(math.ceil((needed + rate / 2) / step), (2 * _LONGEST_SOUND + 1) * rate // 2 // step) * step
 
