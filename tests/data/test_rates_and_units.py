@@ -223,7 +223,7 @@ def test_held_out_samples_keep_their_places():
     movements("data")
     held = load_held_out(Path("model.npz"), mlptool.train_file("data", **QUICK).trained)
     for sample in 0, -1:
-        file, row, _ = held.place(sample)
+        file, row = held.place(sample).file, held.place(sample).row
         assert [float(cell) for cell in file.read_text().splitlines()[row - 1].split(",")[1:]] == held.x[
             sample, :3
         ].tolist()

@@ -178,3 +178,40 @@ def test_another_file_is_not_overwritten(digits_folder, tmp_path, mlptool_in):
     (tmp_path / "mine.html").write_text("<p>mine</p>")
     mlptool_in(digits_folder, "report", "-o", tmp_path / "mine.html", status=1)
     assert (tmp_path / "mine.html").read_text() == "<p>mine</p>"
+
+
+def test_its_figures_are_those_of_the_other_commands(browser, hums, mlptool_in):
+    def facts(*words):
+        return json.loads(mlptool_in(hums, *words, "--json").stdout)
+
+    facts("train", "known", "--window", 32, "--sample-rate", 1000, "--features", "statistics,spectrum", "--epochs", 5)
+    exported, scored, timed = facts("export"), facts("evaluate"), facts("bench", "--board", "virtual-m4")
+    open_report(browser, hums, mlptool_in)
+    shown = dict(zip(browser.texts(".tiles .card > :nth-child(3)"), browser.texts(".tiles .figure"), strict=True))
+    assert shown["in fixed point"] == f"{scored['accuracy']:.2%}" == f"{exported['fixed_accuracy']:.2%}"
+    assert shown["in Q15"] == f"{exported['parameter_bytes']:,} B"
+    assert list(map(int, browser.texts("#confusion td"))) == np.ravel(scored["confusion"]).tolist()
+    assert tiles(browser)["Events found once"][1].startswith(f"{scored['events']['once']} of ")
+    row = list(BOARDS).index("virtual-m4")
+    time, busy = (browser.texts(f"#boards td[data-title='{title}']")[row] for title in ("time", "keeps up"))
+    assert float(time.removesuffix(" \u00b5s")) == pytest.approx(timed["mean_microseconds"], rel=0.3)  # an estimate
+    assert float(busy.split()[1].removesuffix("%")) == pytest.approx(100 * timed["busy_share"], rel=0.3)
+    sizes = [float(span.value_of_css_property("flex-grow")) for span in browser.all(".branches span")]
+    assert sum(sizes) == browser.one(".strip").get_property("naturalWidth")
+    assert [text.split(":")[0] for text in browser.texts(".groups li")] == ["left", "right"] * 2
+
+
+def test_it_hides_paths_and_tells_of_an_export_that_is_missing_or_would_be_refused(tmp_path, mlptool_in):
+    x = np.random.default_rng(0).normal(size=(400, 12))
+    for name, rows in ("d.csv", x[:300]), ("new.csv", x[300:]):
+        table = np.c_[rows, rows @ 0.7 ** np.arange(12) > 0]
+        table[0, -1] = 1 - table[0, -1]
+        np.savetxt(tmp_path / name, table, "%.4g", ",", header="a,b,c,d,e,f,g,h,i,j,k,l,label", comments="")
+    mlptool_in(tmp_path, "train", tmp_path / "d.csv", "--epochs", 30, "--hidden", 2)
+    mlptool_in(tmp_path, "report", "--build", "nope", status=1)
+    for form in "q15", "q4":
+        mlptool_in(tmp_path, "report", "--data", tmp_path / "new.csv", "--format", form)
+        page = (tmp_path / "report.html").read_text(encoding="utf-8").replace("<wbr>", "")
+        assert "new.csv, row" in page and tmp_path.name not in page
+        mlptool_in(tmp_path, "export", f"--{form}", "--data", "new.csv", status=int('id="refusal"' in page))
+    assert 'id="refusal"' in page

@@ -9,4 +9,4 @@ def test_every_option_stands_once_and_the_usual_ones_come_first(tmp_path, mlptoo
     assert len(names[0]) <= 8
     assert sum(map(len, names)) == len(command.params)  # DATA is none of them, and --help is one more
     assert OTHERS in sections
-    assert names[-1] == ["--json", "-h,"]
+    assert names[-1] == ["-v,", "--json", "-h,"]

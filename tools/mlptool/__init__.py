@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from mlptool.workflows.boards import boards as boards
     from mlptool.workflows.demo import demo as demo
     from mlptool.workflows.draw import draw as draw
+    from mlptool.workflows.evaluate import evaluate as evaluate
     from mlptool.workflows.export import export_file as export_file
     from mlptool.workflows.flash import flash as flash
     from mlptool.workflows.import_ import import_file as import_file
@@ -46,6 +47,7 @@ _HOMES = {
     "boards": "mlptool.workflows.boards",
     "demo": "mlptool.workflows.demo",
     "draw": "mlptool.workflows.draw",
+    "evaluate": "mlptool.workflows.evaluate",
     "export": "mlptool_export.emit.folder",
     "export_file": "mlptool.workflows.export",
     "flash": "mlptool.workflows.flash",

@@ -3,6 +3,10 @@
 LONGEST_NAME = 40
 
 
+class Detail(str):
+    """A note that asks nothing of the user, which the command line shows only with --verbose."""
+
+
 def quoted(cell: str) -> str:
     """A user's text, fit for a one-line message."""
     return repr(cell if len(cell) <= LONGEST_NAME else cell[: LONGEST_NAME - 3] + "...")

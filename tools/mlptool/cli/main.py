@@ -16,6 +16,7 @@ COMMANDS = {
     "record": "Save the readings that a board prints, as data to train on.",
     "train": "Train a network on your data, or on the bundled digits.",
     "import": "Take a network from TensorFlow Lite, Keras, ONNX or OpenCV.",
+    "evaluate": "Score the integer model on the desktop, or compare two models.",
     "export": "Write the model as fixed-point C, an Arduino library or MicroPython.",
     "flash": "Build the test firmware and put it on a board.",
     "test": "Score the board over its serial port and compare its integers with the host's.",

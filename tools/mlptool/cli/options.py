@@ -31,6 +31,10 @@ old_export_option = click.option(
 )
 
 
+def verbose_option(text: str) -> Callable[..., Any]:
+    return click.option("-v", "--verbose", is_flag=True, help=text)
+
+
 def board_option(text: str, *other_names: str) -> Callable[..., Any]:
     """It takes any text, since arduino-cli's names cannot be listed. The shell completes those that can."""
     return click.option(

@@ -1,12 +1,15 @@
 """What several commands say in the same words."""
 
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.shared.command_lines import command_line
-from mlptool.workflows.shared.scoring import AlarmShares, OutputError
+from mlptool.workflows.shared.scoring import AlarmShares, OutputError, hides_small_classes
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Task
@@ -14,6 +17,10 @@ from mlptool_trainer.wording import counted, printable
 
 if TYPE_CHECKING:
     from mlptool.workflows.shared.events import EventScore
+
+
+WIDEST_MATRIX = 30  # labels; beyond it, each label's commonest mistake is shown instead
+MOST_LISTED = 10
 
 
 def describe(model: Model) -> str:
@@ -25,8 +32,18 @@ def describe(model: Model) -> str:
     return f"{model.shape_text} network ({', '.join(names)})"
 
 
-def say_score(terminal: Terminal, task: Task, score: float | None, errors: Sequence[OutputError], samples: str) -> None:
-    if score is not None:
+def say_score(
+    terminal: Terminal,
+    task: Task,
+    score: float | None,
+    errors: Sequence[OutputError],
+    samples: str,
+    recall: Mapping[str, float] | None = None,
+) -> None:
+    if score is not None and recall and hides_small_classes(score, recall):
+        mean = statistics.fmean(recall.values())
+        terminal.say(f"Mean recall {mean:.2%} over uneven classes. {task.describe_score(score)} on {samples}.", "bold")
+    elif score is not None:
         terminal.say(f"{task.describe_score(score)} on {samples}.", style="bold")
     elif errors:
         terminal.say(f"There is no R squared, since the target never varies in the {samples}.", style="bold")
@@ -34,6 +51,36 @@ def say_score(terminal: Terminal, task: Task, score: float | None, errors: Seque
         own_score = f"; {task.describe_score(error.r_squared)}" if errors[1:] and error.r_squared is not None else ""
         name = printable(error.name)
         terminal.say(f"Error of {name}: {error.rms:.4g} typically (rms), {error.worst:.4g} at worst{own_score}.")
+
+
+def say_classes(terminal: Terminal, labels: list[str], confusion: list[list[int]], recall: Mapping[str, float]) -> None:
+    """The labels that are neither scored nor ever an answer come last, and are left out."""
+    if not recall:
+        return
+    counts = np.array(confusion)
+    width = max(place + 1 for place, label in enumerate(labels) if label in recall or counts[:, place].any())
+    names, rows = list(map(printable, labels[:width])), []
+    whole = len(names) <= WIDEST_MATRIX
+    for place, (label, row) in enumerate(zip(labels, counts, strict=True)):
+        if label in recall:
+            mistakes = np.where(np.arange(len(row)) == place, 0, row)
+            commonest = f"{names[mistakes.argmax()]} ({mistakes.max()})" if mistakes.any() else ""
+            cells = [count or "." for count in row[:width]] if whole else [commonest]
+            rows.append([names[place], f"{row.sum():,}", f"{recall[label]:.1%}", *cells])
+    terminal.say("\nRecall per label" + (", and how often each answer was given:" if whole else ":"))
+    terminal.table(["label", "samples", "recall", *(names if whole else ["most often taken for"])], rows)
+    terminal.say()
+
+
+def say_some(terminal: Terminal, title: str, lines: Sequence[str], most: int = MOST_LISTED) -> None:
+    """A list, which only --verbose shows whole."""
+    shown = lines if terminal.verbose or len(lines) <= most + 1 else lines[:most]
+    if lines:
+        terminal.say(f"{title} ({len(lines):,}):")
+    for line in shown:
+        terminal.say(f"  {line if line.isprintable() else repr(line)}")
+    if len(shown) < len(lines):
+        terminal.say(f"  and {len(lines) - len(shown):,} more, which --verbose or --json lists.")
 
 
 def say_alarms(terminal: Terminal, last_label: str, shares: AlarmShares) -> None:
@@ -44,7 +91,7 @@ def say_alarms(terminal: Terminal, last_label: str, shares: AlarmShares) -> None
         terminal.say(f"Alarms for {printable(label)}: {share:.1%}. It is not scored, as it could be normal or a fault.")
 
 
-def say_events(terminal: Terminal, scores: Sequence["EventScore"]) -> None:
+def say_events(terminal: Terminal, scores: Sequence["EventScore"], recordings: str) -> None:
     """The first is at the model's own threshold."""
     own, minutes = scores[0], 60 * (scores[0].hours or 0)
 
@@ -54,8 +101,8 @@ def say_events(terminal: Terminal, scores: Sequence["EventScore"]) -> None:
     found = f"{own.once:,} of {counted(own.events, 'event')} once ({own.once / max(own.events, 1):.1%})"
     background = f" in {minutes:.3g} minutes of background" if minutes else ""
     others = f"{len(own.wrong):,} wrong and {len(own.false):,} false{background}"
-    terminal.say(f"Listening to the held-out recordings, it reported {found}, with {others}.", "bold")
-    if len(scores) > 1:
+    terminal.say(f"Listening to {recordings}, it reported {found}, with {others}.", "bold")
+    if len(scores) > 1 and terminal.verbose:
         header = ["", "Threshold", "Found once", "Missed", "Twice", "Wrong", "False an hour" if minutes else "False"]
         rows = (
             [
@@ -68,11 +115,11 @@ def say_events(terminal: Terminal, scores: Sequence["EventScore"]) -> None:
             for each in sorted(scores, key=lambda score: score.threshold)
         )
         terminal.table(header, rows)
-        if own.fewest_per_hour and own.fewest_per_hour > max(own.false_per_hour or 0, 1):
-            terminal.say(
-                f"So little background can only show that there are fewer than about {own.fewest_per_hour:,.0f} false "
-                "events an hour. Record more of it to know."
-            )
+    if len(scores) > 1 and own.fewest_per_hour and own.fewest_per_hour > max(own.false_per_hour or 0, 1):
+        terminal.say(
+            f"So little background can only show that there are fewer than about {own.fewest_per_hour:,.0f} false "
+            "events an hour. Record more of it to know."
+        )
 
 
 def say_saturated(terminal: Terminal, count: int) -> None:

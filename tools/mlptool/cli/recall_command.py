@@ -136,6 +136,8 @@ def _show_one(terminal: Terminal, file: RecalledFile) -> None:
         terminal.say(f"{file.path}: {', '.join(amounts)}{time}", style="bold")
         return
     terminal.say(f"{file.path}: {names[answers.scores.argmax()]} ({values.max():.1%}){time}", style="bold")
+    if terminal.as_json:
+        return
     ramp = " ░▒▓█" if terminal.console.encoding.startswith("utf") else " .+*#"
     shown = sorted(np.argsort(values)[::-1][:MOST_CLASSES_SHOWN])
     width = max(cell_len(names[index]) for index in shown)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from mlptool.cli.options import FILE, PATH, build_option, json_option
+from mlptool.cli.options import FILE, PATH, json_option
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.report import DEFAULT_REPORT, report
 from mlptool_trainer.model.file import DEFAULT_MODEL
@@ -15,7 +15,7 @@ from mlptool_trainer.model.formats import FORMATS
 @click.argument("model", metavar="[MODEL]", type=PATH, default=DEFAULT_MODEL)
 @click.option("--data", type=PATH, help="Score on this.  [default: the held-out samples]")
 @click.option("--format", type=click.Choice(list(FORMATS)), help="[default: as exported, or trained]")
-@build_option
+@click.option("--build", type=PATH, help="The export folder.  [default: build, if it is this model's]")
 @click.option("-o", "--output", type=FILE, default=DEFAULT_REPORT, show_default=True, help="The file to write.")
 @json_option
 def command(terminal: Terminal, **options: Any) -> None:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +16,21 @@ from rich.table import Table
 from rich.text import Text
 
 from mlptool.workflows.shared.results import Reporter, Result
+from mlptool_trainer.wording import Detail
 
 
 class Terminal(Reporter):
     """With --json, what is meant for people goes to stderr and stdout gets one object."""
 
     def __init__(self, as_json: bool = False) -> None:
-        self.as_json = as_json
+        self.as_json, self.verbose = as_json, False
         self.console = Console(stderr=as_json, markup=False, highlight=False, emoji=False)
         if not self.console.is_terminal:
             self.console.width = 1000  # a pipe has no edge to wrap at
 
     def say(self, text: str = "", style: str | None = None) -> None:
-        self.console.print(text, style=style, soft_wrap=True)
+        if self.verbose or not isinstance(text, Detail):
+            self.console.print(text, style=style, soft_wrap=True)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
         """The first `text_columns` columns are set left, and the figures after them right."""
@@ -47,11 +49,13 @@ class Terminal(Reporter):
 
     @contextmanager
     def progress(self, title: str) -> Iterator[Callable[[float, str], None]]:
-        """Yields `update(share_done, remark)`. The bar shows only on a terminal, and goes when the work is done."""
+        """Yields `update(share_done, remark)`. The bar shows on a terminal, while the work lasts, unless --json."""
         console = Console(stderr=True)
         remark = TextColumn("{task.fields[remark]}", markup=False)
         columns = TextColumn(title, markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), remark
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        with Progress(
+            *columns, console=console, transient=True, disable=self.as_json or not console.is_terminal
+        ) as bar:
             task = bar.add_task(title, total=1.0, remark="")
             yield lambda done, text: bar.update(task, completed=done, remark=text)
 
@@ -88,4 +92,10 @@ def _json_pieces(result: Result) -> Iterator[str]:
 
 
 def _plain(value: Any) -> object:
-    return str(value) if isinstance(value, Path) else asdict(value)
+    if isinstance(value, Path):
+        return str(value)
+    return (
+        value.to_json()
+        if isinstance(value, Result)
+        else {each.name: getattr(value, each.name) for each in fields(value)}
+    )

@@ -3,17 +3,14 @@
 from typing import Any
 
 import click
-import numpy as np
 
 from mlptool.cli.options import PATH, build_option, json_option, old_export_option
-from mlptool.cli.phrases import say_alarms, say_saturated, say_score
+from mlptool.cli.phrases import say_alarms, say_classes, say_saturated, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.test import BoardTestResult, test
 from mlptool_firmware.boards import BAUD
 from mlptool_trainer.errors import MlptoolError
-from mlptool_trainer.wording import counted, printable
-
-WIDEST_MATRIX = 30  # labels; beyond it, each label's commonest mistake is shown instead
+from mlptool_trainer.wording import counted
 
 
 @click.command()
@@ -49,8 +46,7 @@ def command(terminal: Terminal, **options: Any) -> None:
 def show(terminal: Terminal, result: BoardTestResult) -> None:
     if not result.complete:
         terminal.say(f"Results for the first {result.samples:,} samples:")
-    if result.recall:
-        _show_classes(terminal, result)
+    say_classes(terminal, result.labels, result.confusion, result.recall)
     rows = zip(result.labels, result.confusion, strict=True)
     scored = sum(sum(counts) for label, counts in rows if label in result.recall) or result.samples
     samples = f"{scored:,} {'training samples' if result.on_training_samples else 'samples'}"
@@ -73,19 +69,3 @@ def show(terminal: Terminal, result: BoardTestResult) -> None:
         terminal.say(f"{heard}, {agreement}. {longest}", "green" if events.same else "red")
     verdict = f"{result.mismatches:,} of {result.samples:,} replies differ from the host's integers."
     terminal.say(verdict, "red" if result.mismatches else "green")
-
-
-def _show_classes(terminal: Terminal, result: BoardTestResult) -> None:
-    unscored = result.alarms.unscored if result.alarms else {}  # these come last, and are never an answer
-    names = [printable(label) for label in result.labels if label not in unscored]
-    whole = len(names) <= WIDEST_MATRIX
-    rows = []
-    for place, (label, counts) in enumerate(zip(result.labels, result.confusion, strict=True)):
-        if label in result.recall:
-            mistakes = np.where(np.arange(len(counts)) == place, 0, counts)
-            commonest = f"{names[mistakes.argmax()]} ({mistakes.max()})" if mistakes.any() else ""
-            cells = [count or "." for count in counts[: len(names)]] if whole else [commonest]
-            rows.append([names[place], f"{sum(counts):,}", f"{result.recall[label]:.1%}", *cells])
-    terminal.say("\nRecall per label" + (", and how often the board gave each answer:" if whole else ":"))
-    terminal.table(["label", "samples", "recall", *(names if whole else ["most often taken for"])], rows)
-    terminal.say()

@@ -1,24 +1,25 @@
 """mlptool train"""
 
-import statistics
 from typing import Any
 
 import click
 
 from mlptool.cli.data_options import data_options
-from mlptool.cli.options import FILE, PATH, json_option
-from mlptool.cli.phrases import describe, export_command, say_alarms, say_events, say_score
+from mlptool.cli.options import FILE, PATH, json_option, verbose_option
+from mlptool.cli.phrases import describe, export_command, say_alarms, say_events, say_score, say_some
 from mlptool.cli.terminal import Terminal
 from mlptool.cli.training_options import TrainCommand, training_options
 from mlptool.workflows.shared.command_lines import command_line
 from mlptool.workflows.train import FIT_SECONDS, HELD_OUT_SHARE, FitResult, TrainResult, train_file
+from mlptool_trainer.data.damage import Doubt
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.errors import STOPPED, MlptoolError
 from mlptool_trainer.learning.loop import INTERRUPTED
 from mlptool_trainer.learning.settings import PRESETS
 from mlptool_trainer.model.float_model import Model
-from mlptool_trainer.wording import printable
+from mlptool_trainer.wording import Detail, printable
 
+MOST_RECALLS, MOST_DOUBTS = 12, 20  # that are printed without --verbose
 NO_BACKGROUND = (
     "It cannot listen well yet, since it takes every sound for one of its words. Add a folder named background, with "
     "15 minutes or more of other speech and noise; any talk radio or audiobook will do."
@@ -56,8 +57,9 @@ NO_BACKGROUND = (
 )
 @training_options
 @data_options
+@verbose_option("Also print the settings that it chose, what it left over, and every doubtful file.")
 @json_option
-def command(read_options: ReadOptions, terminal: Terminal, **options: Any) -> None:
+def command(read_options: ReadOptions, terminal: Terminal, verbose: bool, **options: Any) -> None:
     """Train a network and score it on samples that it has not seen.
 
     DATA is a table, a folder per class (of tables, images or WAV files), bitmaps beside a goals.txt, or an MNIST
@@ -76,6 +78,7 @@ def command(read_options: ReadOptions, terminal: Terminal, **options: Any) -> No
       mlptool train mnist --size 14x14 --hidden 96,48 --format q4
       mlptool train mnist --fit uno
     """
+    terminal.verbose = verbose
     result = train_file(**options, **vars(read_options), reporter=terminal)
     show(terminal, result)
     if result.stop_reason == INTERRUPTED:
@@ -93,8 +96,11 @@ def show(terminal: Terminal, result: TrainResult) -> None:
     model = result.trained
     if model.front_end or model.feature_choice:
         features = model.front_end.description if model.front_end else "raw readings"
-        terminal.say(f"Features: {features}. {model.feature_choice}".rstrip())
-    ending = f"; stopped after epoch {result.epochs:,}: {result.stop_reason}" if model.layers else ""
+        choice = f"Features: {features}. {model.feature_choice}".rstrip()
+        terminal.say(choice if isinstance(result, FitResult) else Detail(choice))
+    ending = (
+        f"; stopped after epoch {result.epochs:,}: {result.stop_reason}" if model.layers and terminal.verbose else ""
+    )
     terminal.say(f"Trained a {describe(model)} on {result.train_samples:,} samples in {result.seconds:.1f} s{ending}.")
     if result.false_alarms:
         terminal.say(
@@ -102,7 +108,11 @@ def show(terminal: Terminal, result: TrainResult) -> None:
             "on samples that were left out for that (--false-alarms changes it)."
         )
     if result.events:
-        say_events(terminal, result.events)
+        say_events(
+            terminal,
+            result.events,
+            "stretches of learned recordings" if result.from_learned_recordings else "the held-out recordings",
+        )
     elif model.time_delay and model.sample_format.is_sound and not model.sample_format.background:
         terminal.say(NO_BACKGROUND)
     if not result.held_out_samples:
@@ -112,15 +122,28 @@ def show(terminal: Terminal, result: TrainResult) -> None:
         if shared := result.from_learned_recordings:
             which = "" if shared == result.held_out_samples else f", {shared:,} of them"
             samples = f"{result.held_out_samples:,} samples{which} from recordings that it has also learned from"
-        if model.sample_format.background and len(result.recall) > 1:  # of which most samples usually are
-            shares = ", ".join(f"{printable(label)} {share:.1%}" for label, share in result.recall.items())
-            terminal.say(f"Mean recall {statistics.mean(result.recall.values()):.2%} on {samples}: {shares}.")
-        else:
-            say_score(terminal, result.trained.task, result.accuracy, result.errors, samples)
+        say_score(terminal, model.task, result.accuracy, result.errors, samples, result.recall)
+        if len(result.recall) > 1:
+            _say_recall(terminal, result.recall)
         if shared:
             terminal.say("New recordings may do much worse. To know, record each class at least twice, or give --test.")
     if result.alarms:
         say_alarms(terminal, model.output_names[-1], result.alarms)
+    doubts = [f"{each}: {_reason(each)}" for each in result.doubtful]
+    say_some(terminal, "Doubtful, and used as they are", doubts, MOST_DOUBTS)
+
+
+def _say_recall(terminal: Terminal, recall: dict[str, float]) -> None:
+    is_cut = len(recall) > MOST_RECALLS and not terminal.verbose
+    labels = sorted(recall, key=recall.__getitem__)[:MOST_RECALLS] if is_cut else recall
+    shares = ", ".join(f"{recall[label]:.1%} of {printable(label)}" for label in labels)
+    terminal.say(f"{'Lowest recall' if is_cut else 'Recall'}: {shares}.")
+
+
+def _reason(doubt: Doubt) -> str:
+    if doubt.label is not None and doubt.likely is not None:
+        return f"labelled {printable(doubt.label)}, but probably {printable(doubt.likely)}"
+    return doubt.reason
 
 
 def _inputs(model: Model) -> str:

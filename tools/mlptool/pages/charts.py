@@ -21,6 +21,8 @@ class Chart:
     y_ticks: list[Tick]
     points: list[tuple[float, float]]
     joined: bool  # a curve; otherwise dots about the diagonal
+    mark: tuple[float, float] | None = None
+    remark: str = ""
 
 
 def curve(title: str, values: tuple[float, ...]) -> Chart:
@@ -41,6 +43,24 @@ def predicted_against_true(name: str, true: Array, predicted: Array) -> Chart:
     return Chart(f"Predicted {name}", f"true {name}", x_ticks, y_ticks, _points(x_at, y_at), joined=False)
 
 
+def trade_off(title: str, x_title: str, points: list[tuple[float, float]], chosen: int, remark: str) -> Chart:
+    x, y = np.transpose(points)
+    (x_at, x_ticks), (y_at, y_ticks) = _axis(x, 0, x.max(), LEFT, RIGHT), _axis(y, 0, y.max(), BOTTOM, TOP)
+    places = _points(x_at, y_at)
+    return Chart(title, x_title, x_ticks, y_ticks, places, joined=True, mark=places[chosen], remark=remark)
+
+
+def _tick_labels(values: Array) -> list[str]:
+    """All in one notation."""
+    sizes = np.abs(values[values != 0])
+    if sizes.min() >= 1e-4 and sizes.max() < 1e6:
+        return [f"{value:,.6g}" for value in values]
+    return [
+        np.format_float_scientific(value, 5, trim="-", exp_digits=1).replace("+", "") if value else "0"
+        for value in values
+    ]
+
+
 def _axis(
     values: Array, low: float, high: float, start: int, stop: int, powers: bool = False
 ) -> tuple[Array, list[Tick]]:
@@ -50,7 +70,7 @@ def _axis(
     step = next(unit * factor for factor in (1, 2, 5, 10) if (high - low) / (unit * factor) <= 5.001)
     step = max(step, 1) if powers else step
     ticks = np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step
-    labels = [f"{10.0**tick if powers else tick:,.6g}" for tick in ticks]
+    labels = _tick_labels(10.0**ticks if powers else ticks)
     positions = np.interp(ticks, ticks[[0, -1]], (start, stop)).round(1).tolist()
     return np.interp(values, ticks[[0, -1]], (start, stop)), list(zip(positions, labels, strict=True))
 

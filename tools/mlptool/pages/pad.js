@@ -14,6 +14,7 @@ let replaced = 0; // answers to versions before this one are about another pictu
 let edits = 0; // of the picture
 let asking = false;
 let isLate = false;
+let lastChange = Promise.resolve(); // to the drawings or the lessons
 
 async function call(path, options) {
   try {
@@ -92,10 +93,17 @@ async function refresh() {
   ask();
 }
 
+// The latest label must be the one that counts, so each change waits for the one before it.
+function inTurn(send) {
+  lastChange = lastChange.then(send, send);
+  return lastChange;
+}
+
 async function save(label) {
   const [edited, isLesson] = [edits, state.teachable.includes(label)];
   const cannotTeach = state.teachable.length && !isLesson ? ` The board cannot be taught "${label}".` : "";
-  const reply = await post("save", contents(), { label });
+  const picture = contents();
+  const reply = await inTurn(() => post("save", picture, { label }));
   if (!reply.saved) return showSaving({ error: reply.error ?? `The drawing was not saved: ${reply.lost}` });
   if (edits === edited) showSaving({ saved: `Saved ${reply.saved}${isLesson ? " as a lesson." : `.${cannotTeach}`}` });
   askAgain();
@@ -103,8 +111,8 @@ async function save(label) {
 }
 
 $("forget").onclick = async () => {
-  await post("forget", new Blob());
-  showSaving({});
+  const reply = await inTurn(() => post("forget", new Blob()));
+  showSaving({ error: reply.error ?? (reply.lost && `The lessons were not forgotten: ${reply.lost}`) });
   refresh();
 };
 

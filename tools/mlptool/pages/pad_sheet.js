@@ -34,7 +34,14 @@ function paint() {
 
 async function paintFile(file) {
   const image = await createImageBitmap(file).catch(() => null);
-  if (!image || picture.file !== file) return;
+  if (picture.file !== file) return;
+  if (!image) {
+    // A TIFF, say: the server reads it, and shows what the board sees.
+    Object.assign(pen, { fillStyle: "#60666e", font: `${pad.width / 20}px system-ui`, textAlign: "center" });
+    pen.fillText(file.name, pad.width / 2, pad.height * 0.46, pad.width * 0.9);
+    pen.fillText("The browser cannot show this file.", pad.width / 2, pad.height * 0.54, pad.width * 0.9);
+    return;
+  }
   const scale = pad.width / Math.max(image.width, image.height);
   const [width, height] = [image.width * scale, image.height * scale];
   pen.imageSmoothingEnabled = scale < 3;
@@ -91,7 +98,7 @@ $("file").onchange = ({ target }) => {
 };
 document.onkeydown = (event) => {
   if (event.key === "Escape") $("clear").click();
-  if (event.key === "z" && (event.ctrlKey || event.metaKey)) $("undo").click();
+  if (event.key.toLowerCase() === "z" && !event.shiftKey && (event.ctrlKey || event.metaKey)) $("undo").click();
 };
 document.onpaste = (event) => open(event.clipboardData.files[0]);
 document.ondragover = document.ondragleave = document.ondrop = (event) => {

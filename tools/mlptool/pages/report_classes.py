@@ -5,16 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlptool.pages.pictures import picture_shape, png_address, shades
 from mlptool.workflows.shared.scoring import confusion
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.task import Classification
 
 MOST_MATRIX_CLASSES = 40
 MOST_CONFUSIONS = 10
 MOST_CONFUSIONS_WITHOUT_MATRIX = 30
-MOST_MISREAD = 44
 
 
 class ClassRow(NamedTuple):
@@ -31,22 +28,14 @@ class Confusion(NamedTuple):
     share: float  # of the label's samples
 
 
-class Misread(NamedTuple):
-    address: str
-    label: str
-    answer: str
-
-
 @dataclass(frozen=True)
 class ClassResults:
     classes: list[ClassRow]
     has_matrix: bool
     confusions: list[Confusion]  # the commonest first
-    misread: list[Misread]
-    wrong: int
 
 
-def class_results(model: Model, task: Classification, x: Array, y: Array, outputs: Array) -> ClassResults:
+def class_results(task: Classification, y: Array, outputs: Array) -> ClassResults:
     answers = outputs.argmax(axis=1)
     names, matrix = confusion(task, y, answers)
     classes = [
@@ -60,12 +49,4 @@ def class_results(model: Model, task: Classification, x: Array, y: Array, output
         Confusion(names[row], names[column], int(matrix[row, column]), matrix[row, column] / classes[row].samples)
         for row, column in pairs[: MOST_CONFUSIONS if has_matrix else MOST_CONFUSIONS_WITHOUT_MATRIX]
     ]
-
-    wrong, shape = np.flatnonzero(task.labels[answers] != task.expected(y)), picture_shape(model)
-    surest = wrong[np.argsort(-model.probabilities(outputs[wrong]).max(axis=1), kind="stable")[:MOST_MISREAD]]
-    misread = [
-        Misread(png_address(shades(model, x[row]).reshape(shape)), str(y[row]), names[answers[row]])
-        for row in surest
-        if shape
-    ]
-    return ClassResults(classes, has_matrix, confusions, misread, len(wrong))
+    return ClassResults(classes, has_matrix, confusions)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlptool.pages.pictures import png_address
-from mlptool.pages.report_stages import stage_name
+from mlptool.pages.report_features import FeatureGroup, feature_groups
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.features.front_end import FrontEnd
 from mlptool_trainer.model.float_model import Model
@@ -36,7 +36,7 @@ class SignalView:
     channels: list[str]  # with their ranges
     rows: list[SignalRow]
     left_out: int  # labels
-    branches: list[tuple[str, int]]  # the name of each kind of feature, and how many there are
+    groups: list[FeatureGroup]
     feature_remark: str
 
 
@@ -50,10 +50,11 @@ def signal_view(model: Model, x: Array, y: Array) -> SignalView | None:
     labels = np.unique(y)
     groups = [np.flatnonzero(y == label) for label in labels[:MOST_LABELS]]
     shown = [x[rows[spread(len(rows), EXAMPLES)]].reshape(-1, length, channels).astype(float) for rows in groups]
+    names = list(form.columns or ["sound" if form.is_sound else f"channel {each + 1}" for each in range(channels)])
     if form.is_drawing:
         title, remark = "Example drawings", "Each is the pen's path, with y rising upward."
         size, legend = (FULL_HEIGHT, FULL_HEIGHT), []
-        pictures = [[[_path(drawing)] for drawing in drawings] for drawings in shown]
+        pictures = [[[pen_path(drawing)] for drawing in drawings] for drawings in shown]
     else:
         duration = f", or {length / form.rate:.3g} s" if form.rate else ""
         others = f" The first {MOST_CHANNELS} of {channels} channels are shown." if channels > MOST_CHANNELS else ""
@@ -61,18 +62,18 @@ def signal_view(model: Model, x: Array, y: Array) -> SignalView | None:
         remark = f"Each is {length:,} readings{duration}. A channel has the same scale in all of them.{others}"
         readings = np.concatenate(shown)[..., :MOST_CHANNELS]
         low, high = readings.min(axis=(0, 1)), readings.max(axis=(0, 1))
-        names = form.columns or ["sound" if form.is_sound else f"channel {each + 1}" for each in range(channels)]
         legend = [f"{name}: {a:,.5g} to {b:,.5g}" for name, a, b in zip(names, low, high, strict=False)]
         size = WIDTH, max(LANE * len(low), FULL_HEIGHT)
-        pictures = [[_lanes(window, low, high, size[1]) for window in windows] for windows in shown]
+        pictures = [[lanes(window, low, high, size[1]) for window in windows] for windows in shown]
     strips = _feature_strips(front_end, x, groups) if front_end else [None] * len(groups)
     rows = [SignalRow(*row) for row in zip(map(str, labels), pictures, strips, strict=False)]
-    branches = [(stage_name(branch), branch.outputs) for branch in front_end.stage.branches] if front_end else []
+    branches = front_end.stage.branches if front_end else ()
+    named = [group for branch in branches for group in feature_groups(branch, names, form.rate)]
     features = f"The board computes {front_end.description}. {model.feature_choice}" if front_end else ""
-    return SignalView(title, remark, size, legend, rows, len(labels) - len(rows), branches, features)
+    return SignalView(title, remark, size, legend, rows, len(labels) - len(rows), named, features)
 
 
-def _lanes(window: Array, low: Array, high: Array, height: int) -> list[str]:
+def lanes(window: Array, low: Array, high: Array, height: int) -> list[str]:
     lines, lane = [], height / len(low)
     for channel, (bottom, top) in enumerate(zip(low, high, strict=True)):
         values = window[:, channel]
@@ -84,7 +85,7 @@ def _lanes(window: Array, low: Array, high: Array, height: int) -> list[str]:
     return lines
 
 
-def _path(drawing: Array) -> str:
+def pen_path(drawing: Array) -> str:
     centred = drawing - (drawing.min(axis=0) + drawing.max(axis=0)) / 2
     across, up = (centred / (np.ptp(drawing, axis=0).max() or 1)).T
     return _points(FULL_HEIGHT * (0.5 + across), FULL_HEIGHT * (0.5 - up))

@@ -1,17 +1,22 @@
 """The report's tables on the layers' integers and on the boards."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from mlptool.board.capacity import fits, needs, timing_on
 from mlptool.workflows.shared.scoring import score
 from mlptool_export.cores.on_chip import cycles_on_chip
+from mlptool_export.cores.plan import plan
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.comparison import LAYER_SAMPLES, layer_errors
 from mlptool_export.quantize.error_bound import bound_text, error_bound
+from mlptool_export.quantize.quantizer import quantize
 from mlptool_firmware.boards import BOARDS, Board
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.model.float_model import Model
+from mlptool_trainer.model.formats import FORMATS
 
 
 @dataclass(frozen=True)
@@ -88,19 +93,45 @@ def layer_table(fixed: FixedModel, x: Array, spans: Array) -> ReportTable:
 
 
 def board_table(fixed: FixedModel) -> ReportTable:
+    listens = bool(fixed.stream and fixed.model.sample_format.rate)
+    smaller = cache(lambda name: quantize(fixed.model, name, learn=bool(fixed.learning)))
     rows: list[tuple[str, ...]] = []
     for board in BOARDS.values():
         flash, ram = needs(fixed, board)
-        fit = ("yes", duration(microseconds_on(fixed, board))) if fits(fixed, board) else ("no", "")
+        if fits(fixed, board):
+            fit = ["yes", duration(microseconds_on(fixed, board)), *([_keeping_up(fixed, board)] if listens else [])]
+        else:
+            fit = [_obstacle(fixed, board, smaller), "", *[""] * listens]
         rows.append((board.name, *fit, _use(flash, board.flash_bytes), _use(ram, board.ram_bytes)))
-    return ReportTable(
-        "boards",
-        "Boards",
-        ("board", "fits", "time", "flash, KiB", "RAM, KiB"),
-        rows,
-        "Estimated without compiling, not measured on hardware; mlptool bench counts the cycles. Time is for a "
-        "typical input, with the waits for flash. Flash and RAM include the test firmware and the stack.",
+    remark = (
+        "Estimated without compiling, not measured on hardware; mlptool bench counts the cycles. Time is for one "
+        "typical whole sample, with the waits for flash. Flash and RAM include the test firmware and the stack."
     )
+    if fixed.part_numbers:
+        remark += " mlptool test shows a longer time, since it pushes each sample into a stream, a reading at a time."
+    if listens:
+        remark += " A stream computes only what is new; a board keeps up if that takes under 100% of its time."
+    header = ("board", "fits", "time", *["keeps up"] * listens, "flash, KiB", "RAM, KiB")
+    return ReportTable("boards", "Boards", header, rows, remark)
+
+
+def _obstacle(fixed: FixedModel, board: Board, in_format: Callable[[str], FixedModel]) -> str:
+    flash, ram = needs(fixed, board)
+    excesses = {"flash": flash - board.flash_bytes, "RAM": ram - board.ram_bytes}
+    lacking = " and ".join(f"{excess:,} B of {name}" for name, excess in excesses.items() if excess > 0) or "stack"
+    formats = (form.name for form in FORMATS.values() if form.bits < fixed.format.bits and not fixed.distance)
+    remedy = next((f"export --{name} fits" for name in formats if fits(in_format(name), board)), None)
+    otherwise = "use fewer inputs" if fixed.distance else f"try train --fit {board.name}"
+    return f"no, it lacks {lacking}; {remedy or otherwise}"
+
+
+def _keeping_up(fixed: FixedModel, board: Board) -> str:
+    stream, rate, planned = fixed.stream, fixed.model.sample_format.rate, plan(fixed, board.chip.core).operations
+    assert stream and rate
+    whole = sum(each.cycles * each.operation.runs for each in planned)
+    step = sum(each.cycles * (stream.runs_in_step(each.operation) if each.operation.stride else 1) for each in planned)
+    busy = microseconds_on(fixed, board) / 1e6 * step / whole * rate / stream.step
+    return f"{'yes' if busy < 1 else 'no'}, {percent(busy)} busy"
 
 
 def _use(needed: int, available: int) -> str:

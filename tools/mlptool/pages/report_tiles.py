@@ -1,11 +1,12 @@
 """The figures at the top of the report."""
 
 import math
+import statistics
 from typing import NamedTuple
 
 from mlptool.pages.report_signals import MOST_LABELS
 from mlptool.pages.report_tables import percent
-from mlptool.workflows.shared.scoring import alarm_shares, score
+from mlptool.workflows.shared.scoring import alarm_shares, hides_small_classes, recall_of, score
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.comparison import Comparison
 from mlptool_trainer.arrays import Array
@@ -22,6 +23,8 @@ def score_tiles(model: Model, comparison: Comparison, outputs: Array, y: Array) 
     task, answers = model.task, model.task.answers(outputs)
     accuracies = {"in fixed point": comparison.fixed_accuracy, "in float": comparison.float_accuracy}
     tiles = [Tile(task.measure, task.format_score(each), how) for how, each in accuracies.items() if each is not None]
+    if hides_small_classes(comparison.fixed_accuracy, recall := recall_of(task, answers, y)):
+        tiles.insert(0, Tile("Mean recall", f"{statistics.fmean(recall.values()):.2%}", "over the uneven classes"))
     if errors := score(model, answers, y)[1]:
         error = min(errors, key=lambda each: math.inf if each.r_squared is None else each.r_squared)
         units = f"in the units of {error.name}" + (", the output that fits worst" if len(errors) > 1 else "")

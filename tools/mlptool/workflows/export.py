@@ -138,8 +138,9 @@ def export_file(
         checked_on=samples,
         no_bound_because=bound.obstacle,
     )
-    if round(100 * comparison.drop, 6) > allow_drop:
-        raise AccuracyLost(_refusal(fixed, comparison), result)
+    if loses_too_much(comparison, allow_drop):
+        loss = f"{fixed.format.name.upper()} loses {100 * comparison.drop:.1f} points"
+        raise AccuracyLost(f"{loss}, so nothing was written; {remedies(fixed, comparison)}", result)
     export(fixed, output, name, target, Path(model), core=core, canvas=canvas)
     return result
 
@@ -148,7 +149,11 @@ def _cost_of(canvas: Canvas) -> CanvasCost:
     return CanvasCost(canvas.width, canvas.height, *canvas_footprint(canvas), canvas_heap_bound(canvas))
 
 
-def _refusal(fixed: FixedModel, comparison: Comparison) -> str:
+def loses_too_much(comparison: Comparison, allow_drop: float) -> bool:
+    return round(100 * comparison.drop, 6) > allow_drop
+
+
+def remedies(fixed: FixedModel, comparison: Comparison) -> str:
     form, widest = fixed.format.name, next(iter(FORMATS))
     if comparison.float_accuracy is None:
         remedy = "check on real samples with --data"
@@ -158,6 +163,4 @@ def _refusal(fixed: FixedModel, comparison: Comparison) -> str:
         remedy = f"use --{widest}"
     else:
         remedy = f"train with --format {form}, use --{widest}"
-    points = 100 * comparison.drop
-    loss = f"{form.upper()} loses {points:.1f} points, so nothing was written"
-    return f"{loss}; {remedy}, or pass --allow-drop {math.floor(points) + 1}"
+    return f"{remedy}, or pass --allow-drop {math.floor(100 * comparison.drop) + 1}"

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlptool.workflows.read import READ_OPTIONS, read_options
+from mlptool.workflows.shared.doubts import doubts_about
 from mlptool.workflows.shared.files import check_output
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result, python_only
 from mlptool.workflows.shared.scoring import AlarmShares, OutputError, alarm_shares, recall_of, score
+from mlptool_trainer.data.damage import Doubt
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.training_data import TrainingData, prepare_training
 from mlptool_trainer.errors import MlptoolError, UsageError
@@ -39,6 +41,7 @@ class TrainResult(Result):
     false_alarms: float | None  # the share that the threshold was set for, if the model has one
     alarms: AlarmShares | None  # among the held-out samples
     recall: dict[str, float]  # of each label among them
+    doubtful: list[Doubt]  # training files, or places in them, that are damaged or probably mislabelled
     events: list["EventScore"]  # of their recordings as a stream: at the chosen threshold, and then at a few others
     samples: int
     train_samples: int
@@ -127,9 +130,10 @@ def train_file(
     seconds = time.perf_counter() - began
     if model.stop_reason == INTERRUPTED and model_path.exists():  # the earlier model may well be the better one
         model_path = model_path.with_name(model_path.name.removesuffix(".npz") + ".interrupted.npz")
+    doubts = doubts_about(prepared, model)
     with written_together():
         model.save(model_path)
-        prepared.save_beside(model_path, model)
+        prepared.save_beside(model_path, model, doubts)
 
     scoring = prepared.scoring
     accuracy, errors, alarms = None, list[OutputError](), None
@@ -141,6 +145,7 @@ def train_file(
     return (TrainResult if fit is None else FitResult)(
         accuracy=accuracy,
         recall=recall,
+        doubtful=list(doubts),
         events=events,
         errors=errors,
         false_alarms=model.clusters.false_alarms if model.clusters else None,

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.dataset import Dataset, Place
 from mlptool_trainer.data.independence.copies import digests
 from mlptool_trainer.data.recording import Recording
 
+MISLABELLED = "mislabelled"
 _FAINT = 1 / 100  # of the swing of a class's median file
 _NEAR_PEAK = 0.03  # of a file's swing
 _CLIPPED = 0.03  # of the readings near a peak, if that is also several times the share in the class's median file
@@ -21,6 +23,15 @@ _SEVERAL = 5
 class DamagedFile(NamedTuple):
     file: Path
     reason: str  # "silent", "clipped" or "two labels"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt(Place):
+    """A file, or a place in one, that the user should look at again."""
+
+    reason: str  # MISLABELLED, or that of a DamagedFile
+    label: str | None
+    likely: str | None = None  # the label that it seems to have
 
 
 def damaged_files(dataset: Dataset) -> list[DamagedFile]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from mlptool_trainer.data.recording import Recording
 from mlptool_trainer.model.sample_format import SampleFormat
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     """Where a sample begins. A picture has neither a row nor a second."""
 
     file: Path

@@ -2,14 +2,16 @@
 
 import hashlib
 import os
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
+from mlptool_trainer.data.damage import Doubt
 from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.finding import BUNDLED_DIGITS
 from mlptool_trainer.data.options import ReadOptions
@@ -22,6 +24,7 @@ from mlptool_trainer.model.task import Regression
 HELD_OUT_FILE = ArchiveKind("held-out", version=2, max_bytes=1 << 33)
 _KEPT_SECONDS, _KEPT_BYTES = 1200, 20_000_000  # of whole recordings: of sound, and of a log
 _SHORT = 4  # windows; such a recording is kept whole or not at all
+_KEPT_DOUBTS = 44  # for the report
 _DIGEST_ARRAYS = ("learned", "held", "neighbours", "subjects")
 
 
@@ -54,7 +57,13 @@ def held_out_path(model_path: Path) -> Path:
     return model_path.with_name(model_path.name.removesuffix(".npz") + ".held-out.npz")
 
 
-def save_held_out(model_path: Path, model: Model, samples: Dataset, history: DataHistory | None = None) -> None:
+def save_held_out(
+    model_path: Path,
+    model: Model,
+    samples: Dataset,
+    history: DataHistory | None = None,
+    doubts: Mapping[Doubt, Array | None] | None = None,
+) -> None:
     """`samples.notes` are shown wherever the samples are scored: say there if they were not really held out."""
     path, history = held_out_path(model_path), history or DataHistory()
     header: Header = {
@@ -75,6 +84,9 @@ def save_held_out(model_path: Path, model: Model, samples: Dataset, history: Dat
         places["readings"] = np.concatenate([each.readings for each in kept])
         if not kept[0].is_sound:
             places["reading_rows"] = np.concatenate([np.asarray(each.rows) for each in kept])
+    if shown := [(doubt, sample) for doubt, sample in (doubts or {}).items() if sample is not None][:_KEPT_DOUBTS]:
+        header["doubts"] = [asdict(doubt) | {"file": _stored(doubt.file, path.resolve().parent)} for doubt, _ in shown]
+        places["doubted"] = np.array([sample for _, sample in shown])
     HELD_OUT_FILE.write(path, header, {"x": samples.x, "y": samples.y, **digests, **places})
 
 
@@ -101,15 +113,31 @@ def load_held_out_recordings(model_path: Path, model: Model) -> list[Recording]:
         return recordings
 
 
+def load_doubts(model_path: Path, model: Model) -> list[tuple[Doubt, Array]]:
+    """The first of those that training found, each with a sample that shows it. A damaged file gives none."""
+    path = held_out_path(model_path)
+    with suppress(MlptoolError, FileNotFoundError), HELD_OUT_FILE.read(path) as (header, arrays):
+        if header["model"] == _digest(model) and "doubts" in header:
+            doubts = (
+                Doubt(**each | {"file": _found(each["file"], path.resolve().parent)}) for each in header["doubts"]
+            )
+            return list(zip(doubts, arrays["doubted"].reshape(-1, model.sample_length), strict=True))
+    return []
+
+
 def load_history(model_path: Path, model: Model) -> DataHistory:
     return _load(model_path, model)[1]
 
 
 def load_origin(model_path: Path, model: Model) -> Origin | None:
+    return usable_history(model_path, model).origin
+
+
+def usable_history(model_path: Path, model: Model) -> DataHistory:
     """For callers that can do without it, so a damaged file is no failure."""
     with suppress(MlptoolError):
-        return load_history(model_path, model).origin
-    return None
+        return load_history(model_path, model)
+    return DataHistory()
 
 
 def _load(model_path: Path, model: Model) -> tuple[Dataset | None, DataHistory]:

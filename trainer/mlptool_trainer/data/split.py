@@ -8,7 +8,7 @@ from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.independence import copies
 from mlptool_trainer.data.independence.units import SCORED_SHARE, Units
-from mlptool_trainer.wording import counted
+from mlptool_trainer.wording import Detail, counted
 
 DEFAULT_SHARE = 0.2
 SPLIT_SEED = 0  # not --seed: every run on the same data must hold out the same samples
@@ -209,9 +209,11 @@ def _described(dataset: Dataset, units: Units, learned: Array, held: Array) -> D
     beside_learned = held & np.isin(units.recordings, units.recordings[learned]) & (not units.are_single_samples)
     if not units.are_single_samples and not beside_learned.any():
         count, kind = len(np.unique(units.recordings[held])), "groups" if units.are_subjects else "recordings"
-        notes.append(f"Held out {count:,} of {units.recordings.max() + 1:,} {kind}, each of them whole.")
+        notes.append(Detail(f"Held out {count:,} of {units.recordings.max() + 1:,} {kind}, each of them whole."))
     if unused := int(np.count_nonzero(~learned & ~held)):
-        notes.append(f"Left out {counted(unused, 'sample')} with a copy or a neighbour on the other side of the split.")
+        notes.append(
+            Detail(f"Left out {counted(unused, 'sample')} with a copy or a neighbour on the other side of the split.")
+        )
     if not is_scored.all():
         notes.append(f"The score leaves out {counted(int(np.sum(~is_scored)), 'class')} with too little to spare.")
     return Division(learned, held, tuple(notes), int(beside_learned.sum()))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.damage import DamagedFile, damaged_files
+from mlptool_trainer.data.damage import DamagedFile, Doubt, damaged_files
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.finding import default_path
 from mlptool_trainer.data.held_out import DataHistory, Origin, load_history, save_held_out
@@ -41,6 +41,7 @@ class TrainingData:
     history: DataHistory  # with this run in it
     from_learned_recordings: int = 0  # how many of the samples to score on are stretches of such recordings
     damaged: tuple[DamagedFile, ...] = ()  # among all the files that were read for training
+    has_test_part: bool = False  # so the samples to score on are not from those files
 
     def at_shape(self, shape: Shape) -> "TrainingData":
         """The same images at another size, for a new model."""
@@ -52,10 +53,10 @@ class TrainingData:
             history = replace(history, held=copies.collected(copies.digests(scoring.x)))
         return replace(self, learning=learning, scoring=scoring, history=history)
 
-    def save_beside(self, model_path: Path, model: Model) -> None:
+    def save_beside(self, model_path: Path, model: Model, doubts: dict[Doubt, Array | None] | None = None) -> None:
         """Writes the held-out file of the model that was trained on this."""
         notes = (FROM_LEARNED_RECORDINGS,) * bool(self.from_learned_recordings) if self.scoring else (NOTHING_HELD_OUT,)
-        save_held_out(model_path, model, replace(self.scoring or self.learning, notes=notes), self.history)
+        save_held_out(model_path, model, replace(self.scoring or self.learning, notes=notes), self.history, doubts)
 
 
 def prepare_training(
@@ -108,6 +109,7 @@ def prepare_training(
         samples=sum(len(part.y) for part in (dataset, *added)),
         recordings=sum(len(np.unique(part.recordings)) for part in (dataset, *added) if part.recordings is not None),
         history=history,
+        has_test_part=test_part is not None,
         damaged=tuple(damaged_files(reduce(Dataset.followed_by, added, dataset))),
         from_learned_recordings=min(division.from_learned_recordings, len(scoring.y) if scoring else 0),
     )

@@ -12,7 +12,7 @@ from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.sound.clips import is_clip, loudest_start, padded
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat
-from mlptool_trainer.wording import counted
+from mlptool_trainer.wording import Detail, counted
 
 _SHORTEST_PAUSE, _SHORTEST_RUN = 1 / 4, 1 / 8  # of a window, to give one; amid a background, any run of a label does
 
@@ -111,4 +111,4 @@ def _left_over(recordings: Sequence[Recording], window: int, step: int) -> tuple
     lengths = np.array([span.stop - span.start for recording in recordings for span in recording.spans])
     spare = int(((lengths[lengths >= window] - window) % step).sum())
     notes = [f"Left out {counted(short, 'recording')} shorter than the window."] if short else []
-    return (*notes, *([f"Left out {counted(spare, 'row')} at the ends of recordings."] if spare else []))
+    return (*notes, *([Detail(f"Left out {counted(spare, 'row')} at the ends of recordings.")] if spare else []))

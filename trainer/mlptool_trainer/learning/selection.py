@@ -44,10 +44,13 @@ class Score:
         return float(self.losses.mean())
 
     def is_really_better(self, other: "Score") -> bool:
-        """A paired test, on the same samples. Even beside a perfect score, one mistake is chance."""
-        gains = other.losses - self.losses
-        standard_error = np.linalg.norm(np.bincount(self.recordings, gains - gains.mean())) / len(gains)
-        return bool(gains.mean() > STANDARD_ERRORS * standard_error + self.one_mistake)
+        return is_real_gain(other.losses - self.losses, self.recordings, self.one_mistake)
+
+
+def is_real_gain(gains: Array, recordings: Array, one_mistake: float, standard_errors: float = STANDARD_ERRORS) -> bool:
+    """A paired test, on the same samples. Even beside a perfect score, one mistake is chance."""
+    standard_error = np.linalg.norm(np.bincount(recordings, gains - gains.mean())) / len(gains)
+    return bool(gains.mean() > standard_errors * standard_error + one_mistake)
 
 
 def select(scores: Mapping[Contender, Score], preference: Callable[[Contender], Any]) -> Contender:

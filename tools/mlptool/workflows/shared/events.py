@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +19,9 @@ FARTHEST_GUESS = 2.5  # beyond the threshold at which false events were last see
 UNSEEN_EVENTS = 3  # so many may be due when none are seen, with a chance of 5%
 
 
-class Event(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Event(Place):
     label: str
-    place: Place
 
 
 @dataclass(frozen=True)
@@ -122,7 +121,11 @@ class Listening:
         reading = int(np.clip(at - self._starts[number], 0, len(recording.readings) - 1))
         row = None if recording.rows is None else int(recording.rows[reading])
         second = (recording.first + reading) / self._rate if row is None and self._rate else None
-        return Event(self._names[output], Place(recording.path, row, second))
+        return Event(recording.path, row, second, label=self._names[output])
+
+
+def listening_to(fixed: FixedModel, recordings: list[Recording]) -> Listening | None:
+    return Listening(fixed, recordings) if can_listen(fixed, recordings) else None
 
 
 def can_listen(fixed: FixedModel, recordings: list[Recording]) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mlptool.workflows.shared.results import PathName
-from mlptool_export.emit.folder import Export, load_export
+from mlptool_export.emit.folder import DEFAULT_FOLDER, Export, load_export
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.quantize.quantizer import quantize
 from mlptool_trainer.data.held_out import HELD_OUT_FILE, held_out_path
@@ -38,7 +38,7 @@ def current_export(folder: PathName, old_export: bool) -> Export:
     return export
 
 
-def as_exported(model: Model, folder: PathName) -> FixedModel:
+def as_exported(model: Model, folder: PathName = DEFAULT_FOLDER) -> FixedModel:
     """The export in `folder`, if it is of this model; else the model in the format that it was trained for."""
     with suppress(MlptoolError):
         exported = load_export(folder).fixed

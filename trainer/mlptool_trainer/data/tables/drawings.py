@@ -15,7 +15,7 @@ from mlptool_trainer.data.tables.names import DRAWING_NAME, PEN_AXIS_NAME, PEN_E
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.pen import POINTS, thinned
-from mlptool_trainer.wording import counted, listed
+from mlptool_trainer.wording import Detail, counted, listed
 
 _OWN_ROLES = (Purpose.RECORDING, Purpose.SUBJECT, Purpose.CLOCK, Purpose.ID)
 
@@ -68,7 +68,7 @@ def whole_drawings(source: object, rows: Dataset) -> Dataset:
     drawings = replace(rows.take(last), x=thinned(rows.x, is_first), recordings=None, timed=False)
     if not rows.regression and len(last) == len(np.unique(drawings.y)) > 1:
         return drawings.noting("Each class has one drawing. A blank line or a column named drawing parts them.")
-    return drawings.noting(f"{counted(len(rows.x), 'point')} make {counted(len(last), 'drawing')}.")
+    return drawings.noting(Detail(f"{counted(len(rows.x), 'point')} make {counted(len(last), 'drawing')}."))
 
 
 def _axes(table: Table, free: list[int], file_is_class: bool) -> list[int]:

@@ -32,7 +32,7 @@ from mlptool_trainer.data.windows import cut_windows
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat, as_rate, usual_step
 from mlptool_trainer.model.task import Classification
-from mlptool_trainer.wording import counted, hertz, listed
+from mlptool_trainer.wording import Detail, counted, hertz, listed
 
 _Part = tuple[Table, str, ColumnRoles]  # with the class that its file or folder is named after
 
@@ -83,7 +83,7 @@ class TableSource(Source):
         if {"stroke", "x", "y"} <= set(first.keys):
             rows = rows.noting("These look like pen points. To learn from whole drawings, give --features strokes.")
         if rows.recordings is not None:
-            rows = rows.noting(f"Found {counted(int(rows.recordings.max()) + 1, 'recording')}.")
+            rows = rows.noting(Detail(f"Found {counted(int(rows.recordings.max()) + 1, 'recording')}."))
         if form.window == 1 and not options.size and (advice := suggested_window(rows, first, columns, len(parts))):
             rows = rows.noting(advice)
         dataset = _windowed(self.path, rows, parts, options)
@@ -189,7 +189,7 @@ def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOpti
     notes += found
     timing = f" ({form.window / form.rate:.3g} s at {hertz(form.rate)})" if form.rate else ""
     samples = counted(len(dataset.y), "sample")
-    summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
+    summary = Detail(f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}.")
     return replace(dataset, notes=(*rows.notes, *notes, summary, *dataset.notes), timed=rows.timed)
 
 

@@ -80,7 +80,8 @@ def choose_front_end(data: Dataset, options: Mapping[str, Any], watcher: Watcher
         chosen = next((each for each in open_to if each.names == RAW), open_to[0])
         account = "" if trials.validation.folds else "There are too few samples to compare features."
     if is_doubtful:
-        account = f"{account} {_NEEDED if chosen.shows_level else _LONE}".lstrip()
+        watcher.say(warning := _NEEDED if chosen.shows_level else _LONE)
+        account = f"{account} {warning}".lstrip()
     others = (each for each in open_to if each is not chosen and each.shows_level <= chosen.shows_level)
     ranked = sorted(others, key=lambda each: scores[each].loss if each in scores else math.inf)
     return Choice(chosen, account, tuple(ranked), trials.validation.interrupted, turn)
