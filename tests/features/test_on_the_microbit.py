@@ -42,7 +42,7 @@ def test_a_plain_stage_is_exact_with_the_heap_locked(kind):
 
 def test_a_stream_on_the_thumb_path(tmp_path):
     """The heap has no room for the loader beside the stream's module, so the test loads the image itself."""
-    fixed = feature_model([StatisticsStage.of(8, 1)], window=8, channels=1, step=4, hidden=())
+    fixed = feature_model([AverageStage.over(4, 2)], window=8, channels=1, step=4, hidden=())
     export(fixed, tmp_path, target="micropython", core="m0plus")
     shape, readings = fixed.stream, signals(1, 12, 1)[0]
     with microbit() as board:

@@ -41,7 +41,8 @@ def footprint(fixed: FixedModel, core_name: str) -> Footprint:
     if planned.core.faults_on_odd_addresses and program.input.item_bytes > 1:
         code += COPY_CODE_BYTES
         if stream and stream.saves_memory:
-            stack = 2 * COPY_FRAME_BYTES + 2 * stream.channels + stream.state_bytes + push_stack(fixed, core_name)
+            streamed = 2 * stream.channels + stream.state_bytes + push_stack(fixed, core_name)
+            stack = max(stack + COPY_FRAME_BYTES, 2 * COPY_FRAME_BYTES + streamed)
         else:  # the forward pass finds such an address, makes a copy and calls itself
             stack += own_frame + COPY_FRAME_BYTES + _bytes([program.input])
     return Footprint(constant_bytes(planned) + _record_bytes(planned) + code, _record_bytes(planned) + stack)

@@ -22,13 +22,12 @@ typedef ${name}_lessons_t mlp_serial_lessons_t;
 #define MLP_SERIAL_LISTEN(lessons, stream, readings, count) ${name}_listen(stream, readings, count)
 #endif
 
-#ifdef ${NAME}_RULE_HASH
+#define MLP_SERIAL_BLOCK ${block} /* the most numbers in a block for listening; 0 leaves that out */
+#if defined(${NAME}_RULE_HASH) && MLP_SERIAL_BLOCK
 #define MLP_SERIAL_LISTENS 1
 #define MLP_SERIAL_RULE_HASH ${NAME}_RULE_HASH
-#define MLP_SERIAL_BLOCK ${block} /* the most numbers that come in one block */
 #else
 #define MLP_SERIAL_LISTENS 0
-#define MLP_SERIAL_BLOCK 0
 #endif
 
 /* If not 0, a sample comes in parts of so many numbers and goes through a stream, which takes less RAM. */

@@ -15,7 +15,7 @@ from mlptool_export.program.learning import OnlineCluster
 from mlptool_export.quantize.quantizer import quantize
 from mlptool_export.toolchain.elf import image_sizes
 from mlptool_export.toolchain.tools import compiler
-from mlptool_firmware.boards import RP2040, Board
+from mlptool_firmware.boards import BOARDS, RP2040, Board
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.float_model import Model
@@ -30,16 +30,29 @@ LINE_PADDING = 64  # the most that a stage's arrays lose by starting on a line
 
 def needs(fixed: FixedModel, board: Board) -> tuple[int, int]:
     """Bytes of flash and of RAM, with the test firmware, its buffers and the stack."""
+    return _needs(fixed, board, firmware_listens(fixed, board))
+
+
+def firmware_listens(fixed: FixedModel, board: Board) -> bool:
+    """Whether the test firmware has `model_listen`. A model that takes whole samples may have no room for a stream."""
+    if fixed.detector is None or fixed.part_numbers:
+        return fixed.detector is not None
+    real = BOARDS.get(board.name, board)  # a trial build has more flash
+    flash, ram = _needs(fixed, real, listens=True)
+    return flash <= real.flash_bytes and ram <= real.ram_bytes
+
+
+def _needs(fixed: FixedModel, board: Board, listens: bool) -> tuple[int, int]:
     flash, ram = footprint(fixed, board.chip.core)
     inputs = (fixed.part_numbers or fixed.sample_length) * fixed.input_dtype.itemsize
     if fixed.stream and fixed.part_numbers:
         flash += PARTS_FLASH
         ram = PARTS_RAM + fixed.stream.state_bytes + push_stack(fixed, board.chip.core)
-    if fixed.stream and fixed.detector:
+    if fixed.stream and listens:
         flash, ram = flash + BLOCKS_FLASH, ram + BLOCKS_RAM
         if not fixed.part_numbers:  # the stream and a block take the place of the sample
             inputs = max(inputs, fixed.stream.state_bytes + fixed.stream.block_numbers * fixed.input_dtype.itemsize)
-            ram += _stack(fixed, board) - footprint(fixed, board.chip.core).ram
+            ram = max(ram, BLOCKS_RAM + push_stack(fixed, board.chip.core))
     if fixed.learning:
         flash, ram = flash + LESSONS_FLASH, ram + LESSONS_RAM + 2 * (fixed.learning.value_count + fixed.look_length)
     return flash + board.chip.family.test_flash, ram + board.chip.family.test_ram + inputs + 2 * fixed.output_count
@@ -56,7 +69,7 @@ def _excess_stack(fixed: FixedModel, board: Board) -> int:
 
 def _stack(fixed: FixedModel, board: Board) -> int:
     """Of the deepest call that the test firmware makes. No image tells it."""
-    streaming = push_stack(fixed, board.chip.core) if fixed.part_numbers or fixed.detector else 0
+    streaming = push_stack(fixed, board.chip.core) if fixed.part_numbers or firmware_listens(fixed, board) else 0
     return streaming if fixed.part_numbers else max(streaming, footprint(fixed, board.chip.core).ram)
 
 

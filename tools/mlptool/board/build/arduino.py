@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mlptool.board import arduino_cli
-from mlptool.board.capacity import weights_go_in_ram
+from mlptool.board.capacity import firmware_listens, weights_go_in_ram
 from mlptool.board.names import file_stem
 from mlptool_export.cores.on_chip import WEIGHTS_IN_RAM
 from mlptool_export.emit.arduino import for_any_assembler_flags
@@ -61,7 +61,9 @@ def _library(export: Export, board: Board) -> dict[str, bytes]:
 
 def _sketch(export: Export, board: Board) -> dict[str, bytes]:
     sketch = fill(ROOT / "arduino" / f"{SKETCH}.ino", name=export.name, board=board.name)
-    files = serial_test_files(export.fixed, export.name) | {f"{SKETCH}.ino": sketch}
+    files = serial_test_files(export.fixed, export.name, firmware_listens(export.fixed, board)) | {
+        f"{SKETCH}.ino": sketch
+    }
     return {name: text.encode() for name, text in files.items()}
 
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from intelhex import IntelHex
 
+from mlptool.board.capacity import firmware_listens
 from mlptool_export.emit.folder import Export
 from mlptool_export.emit.serial_test import serial_test_files
 from mlptool_export.toolchain.elf import read_image
@@ -30,7 +31,7 @@ def link_image(
     core, model_sources = board.chip.core, [path for path in export.files() if path.suffix in (".c", ".S")]
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        for file, text in serial_test_files(export.fixed, export.name).items():
+        for file, text in serial_test_files(export.fixed, export.name, firmware_listens(export.fixed, board)).items():
             (scratch / file).write_text(text, encoding="utf-8")
         includes = ["-iquote", str(scratch), "-iquote", str(model_sources[0].parent)]
         flags = [*COMMON_FLAGS, *_defines(board), *chip_flags, *includes]

@@ -74,7 +74,7 @@ def ask_and_listen(
     except MlptoolError as error:
         return replace(replies, failure=str(error))
     if events is None:
-        reporter.say("This firmware has no model_listen, so no events were checked. Export and flash again to get it.")
+        reporter.say("No events were checked: the export is older than model_listen, or the board had no room for it.")
     return replace(replies, events=events)
 
 
