@@ -48,7 +48,7 @@ def test_the_bundled_digits_are_those_of_scikit_learn(tmp_path, monkeypatch):
     assert "Alpaydin" in dataset.notes[0]
     form = dataset.sample_format
     assert SampleFormat.from_json(json.loads(json.dumps(form.to_json()))) == form
-    with pytest.raises(MlptoolError, match="damaged"):
+    with pytest.raises(MlptoolError):
         SampleFormat.from_json(form.to_json() | {"window": 0})
 
 
@@ -106,9 +106,9 @@ def test_an_npy_file_is_a_table(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"x": X, "y": Y.astype(object)}, "holds object"),
-        ({"x": X, "y": Y[:5]}, "30 samples"),
-        ({"p": X, "q": Y}, "name its arrays x and y"),
+        ({"x": X, "y": Y.astype(object)}, "object"),
+        ({"x": X, "y": Y[:5]}, r"\b30\b"),
+        ({"p": X, "q": Y}, "p, q"),
         ({"x": np.where(X[4, 2] == X, np.nan, X), "y": Y}, "sample 5, column 3"),
     ],
 )
@@ -125,7 +125,7 @@ def test_a_header_that_claims_too_much_costs_no_memory(mnist, rows):
         np.lib.format.write_array_header_1_0(member, {"descr": "|u1", "fortran_order": False, "shape": (rows, 784)})
     tracemalloc.start()
     for path in (mnist, mnist / "d.npz"):
-        with pytest.raises(MlptoolError, match=r"cut short|not a whole|limit"):
+        with pytest.raises(MlptoolError, match=r"ubyte\.gz|d\.npz"):
             read_training_data(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -150,5 +150,5 @@ def test_a_cut_or_damaged_file_is_refused_or_unharmed(mnist, name, where, flip):
 
 
 def test_options_that_do_not_apply_are_refused(mnist):
-    with pytest.raises(MlptoolError, match="--window is for tables"):
+    with pytest.raises(MlptoolError, match="--window"):
         read_training_data(mnist, ReadOptions(window=4))

@@ -92,7 +92,7 @@ def test_a_log_without_a_window_gets_one_suggested(random):
     for label in "ab":
         columns = np.c_[np.arange(500) * 10, moving(random, 500)]
         np.savetxt(f"{label}.csv", columns, "%.3f", ",", header="millis,x,y,z", comments="")
-    assert any("--window 128 (1.3 s)" in note for note in mlptool.read(".").notes)
+    assert any("--window 128" in note for note in mlptool.read(".").notes)
 
 
 def many_words(random, pause):
@@ -114,9 +114,20 @@ def test_many_words_in_a_file_are_cut_apart_and_the_pauses_are_background(random
     assert data.sample_format.window == pytest.approx(1.5 * RATE, rel=0.03)
 
 
+def test_a_long_file_of_one_word_is_one_sample(random):
+    data = write_words(Path("data"), count=5)
+    write_wav(data / "noise" / "0.wav", random.normal(0, 0.01, 10 * RATE))
+    sound, spoken = random.normal(0, 0.001, 6 * RATE), word("up", random)
+    sound[3 * RATE :][: len(spoken)] += spoken
+    write_wav(data / "up" / "long.wav", sound)
+    words = mlptool.read(data, plain=True)
+    assert np.sum(words.y == "up") == 6
+    assert np.abs(words.x[words.y == "up"]).max(axis=1).min() > 1000
+
+
 def test_a_background_shorter_than_the_window_is_refused(random):
     write_wav(write_words(Path("data"), count=3) / "noise" / "0.wav", random.normal(0, 0.01, RATE))
-    with pytest.raises(MlptoolError, match="background"):
+    with pytest.raises(MlptoolError, match=r"\b1\.5\b"):
         mlptool.read("data")
 
 

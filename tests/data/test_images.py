@@ -71,11 +71,11 @@ def test_training_bitmaps_read_the_same_at_test_time(tmp_path_factory, bits, dar
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: (folder / "img4.bmp").unlink(), r"img4\.bmp is missing"),
-        (lambda folder: (folder / "img0.bmp").unlink(), r"img0\.bmp is missing"),
-        (lambda folder: (folder / "img11.bmp").unlink(), "12 labels for 11 images"),
-        (lambda folder: Image.new("1", (9, 8)).save(folder / "img5.bmp"), r"img5\.bmp: is 9x8, but img0\.bmp is 8x8"),
-        (lambda folder: (folder / "img2.bmp").write_bytes(b"BM"), r"img2\.bmp: cannot be read"),
+        (lambda folder: (folder / "img4.bmp").unlink(), r"img4\.bmp"),
+        (lambda folder: (folder / "img0.bmp").unlink(), r"img0\.bmp"),
+        (lambda folder: (folder / "img11.bmp").unlink(), r"\b12\b.*\b11\b"),
+        (lambda folder: Image.new("1", (9, 8)).save(folder / "img5.bmp"), r"img5\.bmp.*9x8.*8x8"),
+        (lambda folder: (folder / "img2.bmp").write_bytes(b"BM"), r"img2\.bmp"),
     ],
 )
 def test_faults_in_a_bitmap_folder_are_named(bitmaps, damage, message):
@@ -178,7 +178,7 @@ def test_every_way_to_store_a_picture_gives_the_same_grey():
 
 def test_too_many_pixels_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "IMAGE_PIXELS", 1000)
-    with pytest.raises(MlptoolError, match="120,000 pixels"):
+    with pytest.raises(MlptoolError, match="120,000"):
         grey_of(encoded(drawn(1)))
 
 

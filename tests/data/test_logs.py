@@ -43,6 +43,7 @@ FORMS = {
     "12:00:01.250 -> Accel x: {} m/s2 | y: {} m/s2 | z: {} m/s2": XYZ,
     "\x1b[0;32mimu: x={} y={} z={}\x1b[0m": XYZ,
     "x = {}\ny = {}\nz = {}\n": XYZ,
+    "x = {}\ny = {}\nz = {}\n-----": XYZ,
     ">x:{}\n>y:{}\n>z:{}": XYZ,
     "tilt: {},{},{}": ("tilt1", "tilt2", "tilt3"),
     "A0={} A1={} A2={}": ("A0", "A1", "A2"),
@@ -200,12 +201,14 @@ def test_a_sketch_that_changes_its_lines_is_refused(table):
         table([*lines_of("x:{},y:{},z:{}"), *lines_of("x:{},y:{}")[:30]])
 
 
-@pytest.mark.parametrize("lines", [["a,b,c,label", *lines_of("{},{},{}")], lines_of("{},nan,{},x")])
-def test_nobody_is_told_to_delete_a_row_when_all_look_alike(table, tmp_path, lines):
-    with pytest.raises(mlptool.MlptoolError) as refusal:
+@pytest.mark.parametrize(
+    ("lines", "named"),
+    [(["a,b,c,label", *lines_of("{},{},{}")], r"\b4\b.*\b3\b"), (lines_of("{},nan,{},x"), "--ignore 2")],
+)
+def test_a_fault_of_every_row_is_not_blamed_on_one(table, tmp_path, lines, named):
+    with pytest.raises(mlptool.MlptoolError, match=named):
         table(lines)
         mlptool.read(tmp_path / "log.txt", label="last")
-    assert "delete " not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,9 @@ SAME = {
     "unnamed millis": text_of([[str(5000 + 10 * i + i % 2), *row] for i, row in enumerate(ROWS)]),
     "id": text_of([["sensor_id", *HEADER], *([str(i * 37 % 101), *row] for i, row in enumerate(ROWS))]),
     "clock": text_of([[f"2024-03-01 10:00:{i:02}", *row] for i, row in enumerate(ROWS)]),
+    "date in words": text_of([["day", *HEADER], *([f"Mar {i + 1} 2024 10:00", *row] for i, row in enumerate(ROWS))]),
+    "empty column at the side": text_of([["", *row] for row in [HEADER, *ROWS]]),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "remarks": text_of([[*HEADER, "Remarks"], *([*row, "fine"] for row in ROWS)]),
 }
 
@@ -140,6 +143,9 @@ def test_a_table_of_small_whole_readings_is_not_bytes(read):
         (text_of([["rooms", "area", "price"], *([row[3], *row[:2]] for row in NUMBERED)]), "--label"),
         ("a,rings\n" + "".join(f"{i * 7 % 11}.5,{5 + i * 7 % 30}\n" for i in range(300)), "--task"),
         ("".join(f"1,{200 + i * 7 % 9}\t{'ab'[i % 2]}\n" for i in range(9)), "--decimal"),
+        ("".join(f"1,{200 + i * 7 % 9};{'ab'[i % 2]}\n" for i in range(9)), "--decimal"),
+        (text_of([["a", "b", "activity", "label"], *ROWS]), "--label"),
+        ("a,label\n" + "".join(f"{i * 7 % 11}.5,{65 + i * 7 % 26}\n" for i in range(300)), "--task"),
     ],
 )
 def test_real_ambiguity_names_the_option(read, content, option):

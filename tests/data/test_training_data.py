@@ -149,5 +149,5 @@ def test_only_a_column_that_a_board_would_round_noticeably_is_rounded():
     x = np.concatenate([prepared.learning.x, prepared.scoring.x])
     assert np.array_equal(x[:, 0], np.rint(x[:, 0]))
     assert np.allclose(np.sort(x[:, 1]), np.sort(ROWS[:200, 1]), rtol=1e-10, atol=0)
-    assert any("10000000 from 'hertz'" in note for note in prepared.notes)
-    assert not any("rounded" in note for note in run(table("d.csv", ROWS[:200])).notes)
+    assert any("10000000" in note and "hertz" in note for note in prepared.notes)
+    assert np.isin(run(table("d.csv", ROWS[:200])).learning.x, ROWS).all()

@@ -91,9 +91,7 @@ def test_other_channels_than_the_folders_are_refused(monkeypatch, tmp_path, form
     assert [path.name for path in (tmp_path / "data").iterdir()] == ["lift"]
 
 
-@pytest.mark.parametrize(
-    ("sent", "advice"), [(b"", "sent nothing"), (b"\xf8\x80\xfe" * 99, "--baud"), (b"hi\n" * 20, "'hi'")]
-)
+@pytest.mark.parametrize(("sent", "advice"), [(b"", "/dev/"), (b"\xf8\x80\xfe" * 99, "--baud"), (b"hi\n" * 20, "'hi'")])
 def test_a_port_without_readings_gets_advice_and_leaves_no_file(monkeypatch, tmp_path, sent, advice):
     with board(monkeypatch, sent) as port, pytest.raises(mlptool.MlptoolError, match=advice):
         mlptool.record("lift", port=port)

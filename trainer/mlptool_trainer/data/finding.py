@@ -96,7 +96,7 @@ def unlabelled_samples(path: Path, schema: Schema) -> Dataset:
     x = arrays[0] if arrays else read_npy(path) if suffix == ".npy" else idx.read_idx(path, 3)
     x = x[None] if x.size == schema.sample_length or x.shape == schema.form.source_shape else x
     x = x[0] if x.ndim > 2 and x.shape[1] == 1 else x
-    if x.dtype.names or x.shape[1:] == (schema.sample_length + schema.targets,):
+    if x.shape[1:] == (schema.sample_length + schema.targets,):
         return table_samples(table_of_array(path, x), schema)
     provenance = Provenance.of_array(path, len(x))
     return Dataset(array_samples(path, x, schema), np.zeros(len(x)), sample_format=schema.form, provenance=provenance)

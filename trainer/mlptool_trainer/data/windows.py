@@ -15,6 +15,7 @@ from mlptool_trainer.model.sample_format import SampleFormat
 from mlptool_trainer.wording import Detail, counted
 
 _SHORTEST_PAUSE, _SHORTEST_RUN = 1 / 4, 1 / 8  # of a window, to give one; amid a background, any run of a label does
+_LONGEST_WORD_FILE = 10  # seconds
 
 
 def cut_windows(
@@ -79,7 +80,9 @@ def _cuts(
     starts, stops = [span.start for span in events], [span.stop for span in events]
     for span in recording.spans:
         readings, is_event = recording.readings[span.start : span.stop], str(span.label) not in form.background
-        if recording.is_sound and is_clip(readings[:, 0], form.sound_rate, window):
+        # Windows from all over a word's file would mostly be of the silence around it.
+        is_word = form.has_words and is_event and len(readings) <= _LONGEST_WORD_FILE * form.sound_rate
+        if recording.is_sound and (is_word or is_clip(readings[:, 0], form.sound_rate, window)):
             if not is_event and len(recording.spans) > 1 and len(readings) < window * _SHORTEST_PAUSE:
                 continue
             start, stop = span[:2]

@@ -95,7 +95,7 @@ def _checked_samples(source: Path, x: Array) -> Array:
 
 
 def _checked_labels(source: Path, x: Array, y: Array) -> Array:
-    if len(x) != len(y) or y.ndim > 2 or y.dtype.names:
+    if len(x) != len(y) or y.ndim > 2:
         raise MlptoolError(f"{source}: has {len(x):,} samples, but labels of shape {y.shape}")
     _check_finite(source, y, "label")
     y = y.astype(np.int64) if y.dtype.kind == "b" else y

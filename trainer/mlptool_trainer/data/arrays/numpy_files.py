@@ -65,8 +65,7 @@ def read_npz(path: Path, test: bool = False) -> Arrays | None:
 
 def _read_array(path: Path, file: IO[bytes], size: int) -> Array:
     def check(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        kinds = [dtype[name].kind for name in dtype.names] if dtype.names else [dtype.kind]
-        if not set(kinds) <= set("biufUS"):
+        if dtype.kind not in "biufUS":
             raise MlptoolError(f"{path}: holds {dtype} values; save numbers or strings, as with .astype(str)")
         claimed = math.prod(shape) * dtype.itemsize
         limits.check(path, claimed, limits.ARRAY_BYTES, "bytes of samples")

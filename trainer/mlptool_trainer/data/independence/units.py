@@ -38,13 +38,11 @@ class Units:
         self.in_time_order = self._are_alike or self._are_windows
         self.are_single_samples = dataset.recordings is None and not self.in_time_order and not self.are_subjects
         # Each sample's subject or recording; and its unit, before any run of a label is cut.
-        self.recordings = self._copy_numbers if self.are_single_samples else self._merging_copies(self._recordings())
+        self.recordings = self._copy_numbers if self.are_single_samples else self._recordings()
         self.whole = self.recordings
         if not (self.are_single_samples or self.are_subjects):
             is_lone = ~_has_several(self.recordings, self.classes)[self.classes]
-            self.whole = copies.numbered(
-                np.where(is_lone, len(is_lone) + self._merging_copies(self._runs()), self.whole)
-            )
+            self.whole = copies.numbered(np.where(is_lone, len(is_lone) + self._runs(), self.whole))
 
     def ranks(self, units: Array, seed: int) -> Array:
         """The units, numbered at random; in a folder by a hash of their contents, so a new file moves no other."""
@@ -131,11 +129,6 @@ class Units:
         stretch_of_run = starts * stretches // len(is_start) if is_joined else starts
         return np.asarray((np.cumsum(changes(stretch_of_run)) - 1)[np.cumsum(is_start) - 1])
 
-    def _merging_copies(self, recordings: Array) -> Array:
-        contents = np.zeros(recordings.max() + 1, np.uint64)
-        np.add.at(contents, recordings, self.prints[:, 0])
-        return np.asarray(copies.numbered(contents)[recordings])
-
 
 def has_subjects_to_spare(dataset: Dataset) -> bool:
     """Whether whole subjects can be held out. That takes two in most classes; and one for each sample is only an id."""
@@ -157,7 +150,7 @@ def _stretches(recordings: Array, length: float) -> Array:
     order = np.argsort(recordings, kind="stable")
     starts = np.flatnonzero(changes(recordings[order]))
     sizes = np.diff(starts, append=len(order))
-    pieces = np.clip(np.rint(sizes / length), 1, sizes).astype(int)
+    pieces = np.clip(np.rint(sizes / max(length, 1)), 1, sizes).astype(int)
     start, size, count, earlier = (np.repeat(v, sizes) for v in (starts, sizes, pieces, np.cumsum(pieces) - pieces))
     stretches = np.empty(len(order), np.intp)
     stretches[order] = earlier + (np.arange(len(order)) - start) * count // size

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 
 from mlptool_trainer.wording import counted, quoted
 
-_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")  # a colour code counts as one
+BLANK = r"[^\S\n]*(?:[-=*#_]{3,}[^\S\n]*)?"  # an empty line, or a rule across the screen
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")  # with colour codes
 _MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -?> ?", re.MULTILINE)  # of the Arduino and PlatformIO monitors
 
 
-def without_controls(text: str) -> tuple[str, int]:
-    return _CONTROLS.subn("", text)
+def without_controls(text: str) -> str:
+    return _CONTROLS.sub("", text)
 
 
 def is_blank(line: str) -> bool:
-    """Empty, or a rule across the screen."""
-    return re.fullmatch(r"\s*([-=*#_]{3,}\s*)?", line) is not None
+    return re.fullmatch(BLANK, line) is not None
 
 
 def without_monitor_stamps(text: str) -> str:
@@ -30,7 +30,6 @@ class LeftOut:
 
     messages: int = 0
     damaged: int = 0
-    controls: int = 0
     first: tuple[int, str] | None = field(default=None, repr=False)  # a line's number, and its text
 
     @property
@@ -43,24 +42,18 @@ class LeftOut:
         if self.first is None or number < self.first[0]:
             self.first = number, line.strip()
 
-    def cleaned(self, text: str) -> str:
-        text, count = without_controls(text)
-        self.controls += count
-        return text
-
     def notes(self, source: object) -> tuple[str, ...]:
         return left_out_notes({source: self})
 
 
 def left_out_notes(by_source: Mapping[object, LeftOut]) -> tuple[str, ...]:
     """One note for all the files, if anything was left out of them."""
-    touched = {source: each for source, each in by_source.items() if each.lines or each.controls}
+    touched = {source: each for source, each in by_source.items() if each.lines}
     if not touched:
         return ()
     counts = {
         "text line": sum(each.messages for each in touched.values()),
         "cut or garbled line": sum(each.damaged for each in touched.values()),
-        "control character": sum(each.controls for each in touched.values()),
     }
     amounts = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
     source, first = next(((s, each.first) for s, each in touched.items() if each.first), (next(iter(touched)), None))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlptool_trainer.data.logs.channel_names import channel_names
-from mlptool_trainer.data.logs.left_out import LeftOut
+from mlptool_trainer.data.logs.left_out import BLANK, LeftOut
 from mlptool_trainer.data.logs.readings import ReadingPicker
 from mlptool_trainer.data.logs.shapes import NUMBER, LineShape, find_shape, shape_of
 from mlptool_trainer.errors import MlptoolError
@@ -23,7 +23,7 @@ class Log:
     shape: LineShape
     names: tuple[str, ...] | None
     readings: int  # in the sample
-    has_blank_between: bool  # some sketches print an empty line after every reading
+    has_blank_between: bool  # some sketches print an empty line or a rule after every reading
 
     def picker(self, source: object, left_out: LeftOut) -> ReadingPicker:
         return ReadingPicker(source, self.shape, left_out, self.has_blank_between)
@@ -32,7 +32,7 @@ class Log:
 def find_log(source: object, lines: Sequence[str], decimal: str | None) -> Log | None:
     """None if no line holds a number."""
     shape, text = find_shape(lines, decimal or "."), "\n".join(lines)
-    readings = shape and list(re.finditer(rf"^{shape.pattern}$(?P<blank>\n[ \t]*$)?", text, re.MULTILINE))
+    readings = shape and list(re.finditer(rf"^{shape.pattern}$(?P<blank>\n{BLANK}$)?", text, re.MULTILINE))
     if not shape or not readings:
         return None
     if not decimal and _has_decimal_commas(source, shape, [reading[0] for reading in readings]):

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 
-from mlptool_trainer.data.logs.left_out import LeftOut
+from mlptool_trainer.data.logs.left_out import LeftOut, without_controls
 from mlptool_trainer.data.logs.log import Log, find_log
 from mlptool_trainer.data.logs.readings import LONGEST_STRAY_RUN, ReadingPicker, Readings, changed_shape
 from mlptool_trainer.data.logs.shapes import LONGEST_LINE
@@ -33,7 +33,7 @@ class LogStream:
     def feed(self, data: bytes) -> Readings | None:
         *ended, self._unfinished = _LINE_END.split(self._unfinished + data)
         self._unfinished = self._unfinished[:LONGEST_LINE]
-        lines = [self.left_out.cleaned(line.decode(errors="replace")) for line in ended]
+        lines = [without_controls(line.decode(errors="replace")) for line in ended]
         self.last_line = next((line for line in reversed(lines) if line.strip()), self.last_line)
         self._first_line = self._first_line or next(filter(None, map(str.strip, lines)), "")
         self._lines += len(lines)

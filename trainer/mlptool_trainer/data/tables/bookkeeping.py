@@ -38,8 +38,6 @@ def purpose_of(table: Table, column: int) -> Purpose:
     if column in table.words:
         return _purpose_of_text(table.words[column], key, len(table.values))
     values = table.values[:_ROWS_TO_TELL, column]
-    if name == "" and np.isnan(values).all():
-        return Purpose.ID  # an empty column at the side
     steps = np.diff(values)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     is_rising = rises > _MOST * (rises + falls)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.logs.left_out import LeftOut, is_blank
+from mlptool_trainer.data.logs.left_out import LeftOut, is_blank, without_controls
 from mlptool_trainer.data.tables.cells import is_missing, is_number, parse_number
 from mlptool_trainer.data.tables.layout import Layout, split_cells
 from mlptool_trainer.data.tables.table import Table, tidied_words
@@ -50,7 +50,7 @@ class CellRows:
         del block[:skipped]
         if quick := self._parse_quickly(block):
             return quick[0], quick[1] + first_line
-        block = self._left_out.cleaned(text).split("\n")[skipped:]
+        block = without_controls(text).split("\n")[skipped:]
         rows, is_done = np.empty((len(block), self.width)), np.zeros(len(block), bool)
         for chosen in self._likely_regular(block):
             if quick := self._parse_quickly(list(compress(block, chosen))):

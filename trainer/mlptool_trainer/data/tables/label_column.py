@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mlptool_trainer.data.labels import MOST_LIKELY_CLASSES, guess_task
+from mlptool_trainer.data.labels import guess_task
 from mlptool_trainer.data.tables.cells import is_missing
-from mlptool_trainer.data.tables.names import CLASS_NAMES, LABEL_NAMES, PLAIN_LABEL_NAMES, REMARK_NAME
+from mlptool_trainer.data.tables.names import CLASS_NAMES, LABEL_NAMES, REMARK_NAME
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.fault_names import names_fault, names_normal
@@ -17,7 +17,7 @@ _TRUTH_TABLE_ROWS = 8  # its label is last, though every column looks like class
 def named_label(table: Table, free: list[int], file_is_class: bool = False) -> list[int]:
     keys = table.keys
     axes = file_is_class or "z" in keys or "x" in keys
-    for names in (PLAIN_LABEL_NAMES, LABEL_NAMES, set() if axes else {"y"}):
+    for names in (LABEL_NAMES, set() if axes else {"y"}):
         matches = [column for column in free if keys and keys[column] in names]
         if len(matches) > 1:
             raise MlptoolError(f"any of {listed([keys[c] for c in matches])} could be the label; name it with --label")
@@ -48,7 +48,7 @@ def guess_label(table: Table, free: list[int]) -> int:
         if not _is_class_like(table, last):
             # A leading count or flag may be a feature of a regression, unless the rows are sorted by it.
             alone = not table.names and not any(_is_class_like(table, column) for column in free[1:])
-            if alone or _is_sorted_into_runs(table, first) or np.ptp(table.values[:, last]) == 0:
+            if alone or _is_sorted_into_runs(table, first):
                 return first
         elif _is_sorted_into_runs(table, last) and not _is_sorted_into_runs(table, first):
             return last
@@ -63,11 +63,9 @@ def holds_classes(table: Table, column: int) -> bool:
 
 
 def _is_remark(table: Table, column: int) -> bool:
-    """Text that is the same all through, mostly empty, or named as a remark."""
-    words = table.words[column]
-    empty = "" in words and np.mean(table.values[:, column] == words.index("")) > 0.3
+    """Text that is the same all through, or named as a remark."""
     named = table.names is not None and REMARK_NAME.fullmatch(table.keys[column]) is not None
-    return bool(named or empty or len(words) == 1)
+    return named or len(table.words[column]) == 1
 
 
 def _is_class_like(table: Table, column: int) -> bool:
@@ -75,8 +73,7 @@ def _is_class_like(table: Table, column: int) -> bool:
     values = values[np.isfinite(values)]
     if len(values) == 0 or np.ptp(values) == 0:
         return False
-    task = guess_task(values)
-    return task == "classification" or (task is None and bool(np.ptp(values) < 100))
+    return guess_task(values) != "regression"
 
 
 def _is_sorted_into_runs(table: Table, column: int) -> bool:
@@ -101,10 +98,7 @@ def choose_task(table: Table, labels: list[int], task: str | None) -> str:
     values = values[:: len(values) // _ROWS_TO_TELL | 1]
     named_as_class = table.names and table.keys[column] in CLASS_NAMES
     task = guess_task(values)
-    if named_as_class and task != "classification" and not np.any(values % 1):
-        levels = len(np.unique(values))
-        task = "classification" if task is None or levels <= MOST_LIKELY_CLASSES or 5 * levels <= len(values) else None
-    if task is None:
+    if task is None or (task == "regression" and named_as_class and not np.any(values % 1)):
         raise MlptoolError(
             f"{table.path}: the {len(np.unique(values))} whole numbers in {table.title(column)} could be classes or "
             "amounts; give --task classification or --task regression"

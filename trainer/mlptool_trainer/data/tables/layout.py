@@ -50,8 +50,6 @@ class Layout:
 
 def split_cells(line: str, separator: str) -> list[str]:
     """Without padding, and without the empty cells at the end. A line that holds no data has none."""
-    if line.lstrip().startswith("```"):
-        return []
     if separator == " ":
         line = line.replace("\t", " ").strip()
     if '"' in line:
@@ -80,7 +78,7 @@ def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout | N
         return None
 
     names, first_line, skipped = _find_header(path, lines, separator, width, numeric)
-    decimal = decimal or _find_decimal(path, [row[column] for row in full for column in numeric], separator)
+    decimal = decimal or _find_decimal(path, [row[column] for row in full for column in numeric])
     texts = {column: [row[column] for row in full] for column in sorted(set(range(width)) - set(numeric))}
     in_text = _has_numbers_in_text(texts, has_header=names is not None)
     fits = len(full) >= _MOST * sum(bool(re.search(r"\d", line)) for line in sample)
@@ -203,17 +201,15 @@ def _is_units(row: list[str]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row) > len(row) or 2 * len(set(row)) <= len(row)
 
 
-def _find_decimal(path: Path, cells: list[str], separator: str) -> str:
+def _find_decimal(path: Path, cells: list[str]) -> str:
     points, commas, doubtful = decimal_votes(cells)
     if points or commas or not doubtful:
         return "," if commas > points else "."
-    if separator == ";":
-        return ","
     raise MlptoolError(f"{path}: {quoted(doubtful)} could be a fraction or thousands; give --decimal comma or point")
 
 
 def _has_numbers_in_text(text_columns: dict[int, list[str]], has_header: bool) -> bool:
-    """One column such as `class 1` or `50 ct` is a label. Two are readings with their names or units."""
+    """A column of a few words such as `class 1` or `50 ct` is a label, and no reading with its name or unit."""
     columns = list(text_columns.values())[:_MOST_LOOKED_AT]
     shaped = [cells for cells in columns if _share_a_shape(cells, has_header)]
     constants = [word for cells in columns for word, n in Counter(cells).most_common(1) if n >= _MOST * len(cells)]
@@ -221,15 +217,15 @@ def _has_numbers_in_text(text_columns: dict[int, list[str]], has_header: bool) -
         sum(cell.rstrip("+-").endswith((":", "=")) for cell in cells) >= _MOST * len(cells) for cells in columns
     )
     has_names = has_colons or (len(constants) > 1 and not has_header)  # as in x,1,y,2
-    return has_names or len(shaped) > 1 or any(not _could_be_labels(cells) for cells in shaped)
+    return has_names or any(not _could_be_labels(cells) for cells in shaped)
 
 
 def _share_a_shape(cells: list[str], has_header: bool) -> bool:
-    """Under a header, P001 is an id. Without one, X512 is a reading."""
+    """Under a header, P001 is an id and `Jan 1 2000` a date. Without one, X512 is a reading."""
     found = (shape_of(cell, digits_in_names=has_header or bool(re.search(r"\D0\d", cell))) for cell in cells)
     shapes = Counter(re.sub(r" \w+$", "", shape) for shape in found)  # a last word may be a state, such as HIGH
     shape, count = shapes.most_common(1)[0]
-    return NUMBER in shape and count >= _MOST * len(cells)
+    return (shape.count(NUMBER) == 1 if has_header else NUMBER in shape) and count >= _MOST * len(cells)
 
 
 def _could_be_labels(cells: list[str]) -> bool:

@@ -7,7 +7,6 @@ CLASS_NAMES = frozenset(
     "klasse classe clase étiquette etiqueta".split()
 )
 LABEL_NAMES = CLASS_NAMES | {"target", "output", "outcome", "result"}
-PLAIN_LABEL_NAMES = frozenset({"label", "labels", "class", "target"})  # these go before the others
 
 # A name never suffices to leave a column out. Its values must agree: see bookkeeping.py.
 _NUMBER = "(id|no|nr|num|number|index|name)"

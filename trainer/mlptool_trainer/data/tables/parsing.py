@@ -35,9 +35,7 @@ def parse_table(path: Path, text: str, decimal: str | None, has_label: bool = Tr
     text = without_monitor_stamps(text)
     blocks = _blocks(path, text)
     spread = {blocks[index * (len(blocks) - 1) // (_STRETCHES - 1)] for index in range(_STRETCHES)}
-    sample = [
-        line for start, stop in sorted(spread) for line in without_controls(_even(text[start:stop]))[0].split("\n")
-    ]
+    sample = [line for start, stop in sorted(spread) for line in without_controls(_even(text[start:stop])).split("\n")]
     rows = _reader(path, sample, decimal, has_label, ends_in_mid_line=not text.endswith(("\n", "\r")))
     expected_rows = len(sample) * len(blocks) // len(spread)
     if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * rows.width)):  # worth counting first
@@ -72,10 +70,7 @@ def _reader(
         return CellRows(path, layout, ends_in_mid_line)
     step = max(len(sample) // _STRETCHES, _LOG_STRETCH_LINES)
     stretches = [line for start in range(0, len(sample), step) for line in sample[start : start + _LOG_STRETCH_LINES]]
-    has_decimal_commas = (
-        layout and layout.decimal == "," and layout.separator in ";\t|" and not layout.has_numbers_in_text
-    )
-    log = find_log(path, stretches, decimal or ("," if has_decimal_commas else None))
+    log = find_log(path, stretches, decimal)
     if layout and is_table:
         return _LogRows(path, log) if log and len(log.shape.lines) > 1 else CellRows(path, layout, ends_in_mid_line)
     fewest = min(2, sum(bool(line.strip()) for line in stretches) - 1)
@@ -120,7 +115,7 @@ class _LogRows:
         self._breaks: list[Array] = []
 
     def parse(self, text: str, is_last: bool) -> tuple[Array, Array]:
-        readings = self._picker.pick(self._left_out.cleaned(text).split("\n"), is_last)
+        readings = self._picker.pick(without_controls(text).split("\n"), is_last)
         self._breaks.append(np.vstack([readings.follows_break, readings.follows_status]))
         values = np.empty((len(readings), self.width))
         for column, cells in enumerate(readings.columns):

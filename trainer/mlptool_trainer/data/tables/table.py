@@ -126,7 +126,7 @@ def tidied_words(words: list[str], codes: Array) -> list[str]:
     merged: dict[str, int] = {}
     renumbered = np.zeros(len(words))
     for code in np.flatnonzero(np.bincount(codes.astype(np.intp))).tolist():
-        word = unicodedata.normalize("NFC", without_controls(words[code])[0].strip())
+        word = unicodedata.normalize("NFC", without_controls(words[code]).strip())
         renumbered[code] = merged.setdefault(word, len(merged))
     codes[:] = renumbered[codes.astype(np.intp)]
     return list(merged)
@@ -147,19 +147,17 @@ def _usable(values: Array) -> bool:
 
 def table_of_array(path: Path, array: Array) -> Table:
     """One array that holds features and labels both, as a table does."""
-    names = array.dtype.names
-    if array.ndim != (1 if names else 2):
+    if array.ndim != 2:
         raise MlptoolError(
             f"{path}: holds one array of shape {array.shape}; save samples and labels as x and y in an .npz"
         )
-    limits.check_samples(path, len(array), len(names) if names else array.shape[1], 8)
-    columns = [array[name] for name in names] if names else list(array.T)
-    values, words = np.empty((len(array), len(columns))), {}
-    for index, column in enumerate(columns):
+    limits.check_samples(path, len(array), array.shape[1], 8)
+    values, words = np.empty(array.shape), {}
+    for index, column in enumerate(array.T):
         try:
             values[:, index] = column.astype(np.float64)
         except ValueError:
             words[index], values[:, index] = labels.distinct(column)
     return Table(
-        path, names, values, np.arange(1, len(array) + 1), words, stored_as_bytes=array.dtype in (np.uint8, bool)
+        path, None, values, np.arange(1, len(array) + 1), words, stored_as_bytes=array.dtype in (np.uint8, bool)
     )

@@ -262,7 +262,8 @@ def _classes(table: Table, columns: list[int], name: str) -> tuple[list[str], Ar
     texts, codes = table.texts(columns[0])
     missing = np.array(list(map(is_missing, texts)))
     if missing.any():
-        raise MlptoolError(f"{table.place(int(np.argmax(missing[codes])), columns[0])}: the label is missing")
+        place = table.place(int(np.argmax(missing[codes])), columns[0])
+        raise MlptoolError(f"{place}: the label is missing; fill it in, or name another column with --label")
     return texts, codes
 
 
