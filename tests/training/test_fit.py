@@ -33,6 +33,7 @@ def empty_folder(tmp_path, monkeypatch):
         ("1.5 kB", Budget(parameter_bytes=1500)),
         ("uno, 15ms, 2KiB", Budget(BOARDS["uno"], 2048, 15)),
         ("4000,500us", Budget(None, 4000, 0.5)),
+        ("pico,2.5%", Budget(BOARDS["pico"], busy_share=0.025)),
     ],
 )
 def test_budgets(text, budget):

@@ -126,3 +126,15 @@ def test_words_are_reported_once_and_the_threshold_follows_the_wish(tmp_path):
     assert (own.events, own.once, own.wrong, own.false) == (4, 4, [], []) and own.fewest_per_hour > 100
     assert mlptool.load(tmp_path / "model.npz").events.threshold == own.threshold
     assert mlptool.train_file(tmp_path / "words", false_events=5000, **quick).events[0].threshold < own.threshold
+
+
+def test_fit_keeps_to_a_share_of_the_processor(tmp_path):
+    options = {"output": tmp_path / "model.npz", "window": 48, "epochs": 1, "fit_time": 600}
+    log = write_log(tmp_path / "log.csv", 24, 0)
+    ample = mlptool.train_file(log, fit="100%", sample_rate=1000, **options)
+    tight = mlptool.train_file(log, fit=f"{50 * ample.busy_share:.4f}%", sample_rate=1000, **options)
+    mlptool.export_file(tmp_path / "model.npz", tmp_path / "build", allow_drop=100)
+    assert mlptool.bench(tmp_path / "build", "virtual-m0").busy_share <= ample.busy_share / 2
+    assert tight.trained.time_delay.widths[1] < ample.trained.time_delay.widths[1]
+    with pytest.raises(mlptool.MlptoolError, match="rate"):
+        mlptool.train_file(log, fit="10%", **options)

@@ -13,13 +13,21 @@ TAKEN_BRANCH_SHARE = 0.02  # of the cycles, since the kernels' loops are unrolle
 
 
 def cycles_on_chip(
-    fixed: FixedModel, core_name: str, timing: Timing = NO_WAITS, weights_in_ram: bool = False, meets_zeros: bool = True
+    fixed: FixedModel,
+    core_name: str,
+    timing: Timing = NO_WAITS,
+    weights_in_ram: bool = False,
+    meets_zeros: bool = True,
+    step: int | None = None,
 ) -> int:
-    """The mean per inference; or without `meets_zeros`, the worst case. `mlptool bench` counts them."""
+    """The mean per inference; or without `meets_zeros`, the worst case. `mlptool bench` counts them.
+
+    With `step`, they are for so many readings of a stream, which computes only what is new."""
     planned = plan(fixed, core_name)
     cycles, bytes_read, look_ups = float(CALL_CYCLES + CYCLES_PER_SCORE * fixed.output_count), 0.0, 0
     for each in planned.operations:
-        runs = each.operation.runs
+        period = each.operation.destination.period
+        runs = min(step // period, each.operation.runs) if step and period else each.operation.runs
         cycles += runs * each.cycles
         bytes_read += runs * each.stage.bytes_read
         if chosen := each.dense:

@@ -42,7 +42,7 @@ NO_BACKGROUND = (
 @click.option(
     "--resume", type=PATH, metavar="MODEL", help="Go on training this model file, by default on its own data."
 )
-@click.option("--fit", metavar="BUDGET", help="Choose size, layers and format for a board, 12kB, 15ms or uno,15ms.")
+@click.option("--fit", metavar="BUDGET", help="Choose size, layers and format for a board, 12kB, 15ms or pico,10%.")
 @click.option(
     "--fit-time",
     type=click.FloatRange(1, 1e6),

@@ -22,6 +22,7 @@ class Demands:
     flash: int  # with the test firmware
     ram: int
     milliseconds: float  # estimated, for a typical sample
+    busy_share: float | None  # of the processor, estimated, while it listens; None without a stream of a known rate
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Budget:
     board: Board | None = None
     parameter_bytes: int | None = None
     milliseconds: float | None = None
+    busy_share: float | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Budget":
-        """A board, a size, a time, or several of them with commas between: "uno,15ms"."""
+        """A board, a size, a time, a share of the processor, or several of them with commas between: "uno,15ms"."""
         budget = cls()
         for part in re.sub(r"(?<=\d),(?=\d{3}(?!\d|\s*.s))", "", text.lower()).split(","):  # 12,608 is one number
             match = re.fullmatch(r"(\d{1,12}\.?\d*|\.\d+)\s*(\S*)", part := part.strip())
@@ -42,9 +44,12 @@ class Budget:
                 budget = replace(budget, parameter_bytes=int(float(match[1]) * BYTES[match[2]]))
             elif match and match[2] in MILLISECONDS and budget.milliseconds is None:
                 budget = replace(budget, milliseconds=float(match[1]) * MILLISECONDS[match[2]])
+            elif match and match[2] == "%" and budget.busy_share is None:
+                budget = replace(budget, busy_share=float(match[1]) / 100)
             else:
                 raise MlptoolError(
-                    f"cannot fit {part!r}: give a size (12kB), a time (15ms) or a board ({', '.join(BOARDS)})"
+                    f"cannot fit {part!r}: give a size (12kB), a time (15ms), a share of the processor (10%) "
+                    f"or a board ({', '.join(BOARDS)})"
                 )
         return budget
 
@@ -54,6 +59,8 @@ class Budget:
             parts.append(f"{self.parameter_bytes:,} bytes of parameters")
         if self.milliseconds is not None:
             parts.append(f"{self.milliseconds:g} ms on {self.target.name}")
+        if self.busy_share is not None:
+            parts.append(f"{100 * self.busy_share:g}% of the processor of {self.target.name}")
         return " and ".join(parts)
 
     @property
@@ -63,7 +70,13 @@ class Budget:
     def cost(self, model: Model) -> Demands:
         fixed, board = quantize(model), self.target
         cycles = cycles_on_chip(fixed, board.chip.core, timing_on(fixed, board))
-        return Demands(fixed.parameter_bytes, *needs(fixed, board), 1000 * cycles / board.clock_hz)
+        rate, share = model.sample_format.rate, None
+        if rate and fixed.stream:
+            step_cycles = cycles_on_chip(fixed, board.chip.core, timing_on(fixed, board), step=fixed.stream.step)
+            share = step_cycles * rate / fixed.stream.step / board.clock_hz
+        elif self.busy_share is not None:
+            raise MlptoolError("a share of the processor needs sound, or a log with --window and a known rate")
+        return Demands(fixed.parameter_bytes, *needs(fixed, board), 1000 * cycles / board.clock_hz, share)
 
     def allows(self, cost: Demands, margin: float = 0.0) -> bool:
         """`margin` is the share of the flash and the time to keep free, since training moves both a little."""
@@ -72,4 +85,5 @@ class Budget:
             (board is None or (cost.flash <= board.flash_bytes * (1 - margin) and cost.ram <= board.ram_bytes))
             and (self.parameter_bytes is None or cost.parameter_bytes <= self.parameter_bytes)
             and (self.milliseconds is None or cost.milliseconds <= self.milliseconds * (TIME_TRUST - margin))
+            and (self.busy_share is None or (cost.busy_share or 0) <= self.busy_share * (TIME_TRUST - margin))
         )

@@ -69,6 +69,7 @@ class FitResult(TrainResult):
     flash: int
     ram: int
     milliseconds: float
+    busy_share: float | None
     trade_offs: list[dict[str, Any]]
     search: "Fitted" = python_only()
     budget: "Budget" = python_only()

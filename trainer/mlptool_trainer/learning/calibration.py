@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -52,7 +52,8 @@ def calibrated(model: Model, data: Dataset, settings: Settings) -> Model:
         outputs = model.outputs(data.x)
         if settings.smoothing and temperature is None:
             temperature = best_temperature(model, outputs, data.y)
-        shifts = _share_shifts(outputs / (temperature or 1.0), output_numbers(model.task.labels, data.y))
+        odds = np.exp(_by_class(outputs) / (temperature or 1.0))
+        shifts = np.log(_share_factors(odds, output_numbers(model.task.labels, data.y)))
     else:
         shifts = np.zeros(model.output_count)
     if temperature:
@@ -64,7 +65,8 @@ def calibrated(model: Model, data: Dataset, settings: Settings) -> Model:
 def best_temperature(model: Model, outputs: Array, y: Array) -> float | None:
     """For these outputs of the model and their true answers. None if the model can make no use of one."""
     if takes_shifts(model):
-        return _descend(TEMPERATURES, lambda temperature: _surprise(model, outputs / temperature, y))
+        assert isinstance(model.task, Classification)
+        return _descend(TEMPERATURES, partial(_surprise, _by_class(outputs), output_numbers(model.task.labels, y)))
     if isinstance(model.task, Classification) or not takes_temperature(model):
         return None
     cautious = TEMPERATURES[TEMPERATURES.index(1.0) :]  # stretching amounts could carry them far beyond any target
@@ -101,29 +103,36 @@ def _at_temperature(model: Model, outputs: Array, temperature: float) -> Array:
     return np.asarray(model.output_offset + (outputs - model.output_offset) / temperature)
 
 
-def _surprise(model: Model, outputs: Array, y: Array) -> float:
+def _by_class(outputs: Array) -> Array:
+    """Classes x samples, along which numpy is several times faster; and with each sample's highest at 0."""
+    scores = np.ascontiguousarray(outputs.T)
+    return np.asarray(scores - scores.max(axis=0))
+
+
+def _surprise(scores: Array, classes: Array, temperature: float) -> float:
     """The cross-entropy, as if one more sample had another's label: a few right answers do not prove certainty."""
-    probabilities, classes = _probabilities(model, outputs, y)
-    surprises = -np.log(np.maximum(probabilities, TINY))
-    return float(surprises[np.arange(len(y)), classes].sum() + surprises.mean(axis=0)[classes].mean())
+    odds = np.exp(scores / temperature)
+    factors = _share_factors(odds, classes)
+    surprises = np.minimum(np.log(factors @ odds) - scores / temperature - np.log(factors)[:, None], -np.log(TINY))
+    return float(surprises[classes, np.arange(len(classes))].sum() + surprises.mean(axis=1)[classes].mean())
 
 
 def _probabilities(model: Model, outputs: Array, y: Array) -> tuple[Array, Array]:
     """With the shares matched; and each sample's class."""
     assert isinstance(model.task, Classification)
     classes = output_numbers(model.task.labels, y)
-    return model.probabilities(outputs + _share_shifts(outputs, classes) if takes_shifts(model) else outputs), classes
+    shifts = np.log(_share_factors(np.exp(_by_class(outputs)), classes)) if takes_shifts(model) else 0
+    return model.probabilities(outputs + shifts), classes
 
 
-def _share_shifts(outputs: Array, classes: Array) -> Array:
-    """What to add to each output so that the softmax's mean is the classes' shares (iterative scaling)."""
-    counts = np.bincount(classes, minlength=outputs.shape[1])
-    odds, factors = np.exp(outputs - outputs.max(axis=1, keepdims=True)), np.ones(len(counts))
+def _share_factors(odds: Array, classes: Array) -> Array:
+    """On each class's odds, so that the softmax's mean is the classes' shares (iterative scaling)."""
+    counts, factors = np.bincount(classes, minlength=len(odds)), np.ones(len(odds))
     for _ in range(MOST_ROUNDS):
-        expected = factors * ((1 / (odds @ factors)) @ odds)
+        expected = factors * (odds @ (1 / (factors @ odds)))
         # A class without samples, as a resumed model may have, is left alone.
         ratios = np.where((counts > 0) & (expected > 0), counts / np.maximum(expected, TINY), 1)
         if np.abs(ratios - 1).max() < CLOSE_ENOUGH:
             break
         factors *= ratios
-    return np.asarray(np.log(factors))
+    return factors

@@ -49,16 +49,14 @@ def _best_pairs(is_zero: Array) -> Array:
     """Neighbours to begin with. Two pairs then swap partners, for as long as that makes more pairs zero."""
     counts = is_zero.astype(np.float32)
     together = counts.T @ counts
-    pairs = np.arange(is_zero.shape[1]).reshape(-1, 2)
+    pairs, others = np.arange(is_zero.shape[1]).reshape(-1, 2), ~np.eye(is_zero.shape[1] // 2, dtype=bool)
     while True:
-        firsts, seconds = pairs.T
-        now = together[firsts, seconds]
+        # By the first or the second of one pair, then of another, and then those two pairs.
+        among = together.take(pairs.ravel(), 0).take(pairs.ravel(), 1).reshape(*pairs.shape * 2).transpose(1, 3, 0, 2)
+        now = among[0, 1].diagonal()
         # The gain if pair i gives its second to pair j, and takes j's first or j's second for it.
-        gains = np.array(
-            [together[np.ix_(firsts, pairs[:, k])] + together[np.ix_(seconds, pairs[:, 1 - k])] for k in (0, 1)]
-        )
-        gains = (gains - now[:, None] - now) * ~np.eye(len(pairs), dtype=bool)
-        if gains.max() <= 0:
-            return pairs
+        gains = (among[0] + among[1, ::-1] - now[:, None] - now) * others
         k, i, j = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[k, i, j] <= 0:
+            return pairs
         pairs[i, 1], pairs[j, k] = pairs[j, k], pairs[i, 1]
