@@ -196,15 +196,20 @@ def _stored(path: Path, folder: Path) -> str | None:
     """Relative, so that a project's folder can be moved; on Windows, another drive has no relative path."""
     if path == BUNDLED_DIGITS:
         return None
-    path = path.resolve()
+    path = _resolved(path)
     return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
 
 def _found(stored: str | None, folder: Path) -> Path:
     if stored is None:
         return BUNDLED_DIGITS
-    path, here = (folder / stored).resolve(), Path.cwd().resolve()
+    path, here = _resolved(folder / stored), Path.cwd().resolve()
     return path.relative_to(here) if path.is_relative_to(here) else path
+
+
+def _resolved(path: Path) -> Path:
+    """A file that is a link keeps its own name, which is the one that the user knows."""
+    return path.parent.resolve() / path.name if path.is_file() else path.resolve()
 
 
 def _origin_to_json(origin: Origin, folder: Path) -> Header:

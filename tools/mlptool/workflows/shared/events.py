@@ -14,8 +14,8 @@ from mlptool_trainer.model.task import Classification
 
 USUAL_FALSE_EVENTS = 1.0  # an hour, for sound
 THRESHOLDS = np.arange(0, 30, 0.2)  # that may be chosen
-ENOUGH_EVENTS = 5  # false ones, to reckon from
-FARTHEST_GUESS = 2.5  # beyond the threshold at which false events were last seen
+ENOUGH_EVENTS = 10  # false ones, to reckon from
+FARTHEST_GUESS = 3.3  # beyond the threshold at which false events were last seen
 UNSEEN_EVENTS = 3  # so many may be due when none are seen, with a chance of 5%
 
 
