@@ -97,6 +97,37 @@ def test_a_drawing_is_saved_where_train_reads_it(page, digits_folder):
     assert page.one("#saved").text == ""
 
 
+def test_a_tiff_leaves_a_mark_and_undo_works_with_caps_lock(page, tmp_path):
+    photographed(3).save(tmp_path / "three.tiff")
+    page.one("#file").send_keys(str(tmp_path / "three.tiff"))
+    answers(page, "3")
+    has_ink = "return pad.getContext('2d').getImageData(0, 0, pad.width, pad.height).data.some(shade => shade < 200)"
+    page.until(lambda: page.execute_script(has_ink))
+    page.execute_script("document.dispatchEvent(new KeyboardEvent('keydown', {key: 'Z', ctrlKey: true}))")
+    answers(page, "\u2013")
+
+
+def test_quick_presses_are_sent_in_order_and_a_failure_to_forget_is_told(page):
+    page.draw(2)
+    answers(page, "2")
+    page.execute_script(
+        """const send = fetch;
+        window.arrived = [];
+        window.fetch = async (address, options) => {
+            if (address.startsWith("forget")) throw new TypeError();
+            const label = new URL(address, location).searchParams.get("label");
+            if (!label) return send(address, options);
+            await new Promise((resolve) => setTimeout(resolve, label === "7" ? 300 : 0));
+            arrived.push(label);
+            return new Response(JSON.stringify({saved: label}));
+        };
+        for (const id of [7, 2]) labels.children[id].click();
+        forget.click();"""
+    )
+    page.until(lambda: page.one("#unsaved").text)
+    assert page.execute_script("return arrived") == ["7", "2"]
+
+
 def test_any_label_can_be_a_folder(tmp_path):
     labels = ["../up", "a/b", "CON", "a", "A", ".hidden", "50%25", " x ", "水", "readme", "train", "test"]
     for label in labels:

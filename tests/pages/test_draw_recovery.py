@@ -6,7 +6,9 @@ import threading
 from contextlib import suppress
 
 import mlptool
+from mlptool.board import devices
 from mlptool.link.wire import open_port
+from support.faulty_board import FaultyBoard
 from support.pad import answers, drawing_pad, opened, press
 from support.pictures import drawn
 
@@ -93,3 +95,21 @@ def test_it_notices_by_itself_that_the_board_has_gone_and_teaches_it_again(
         browser.one("#clear").click()
         browser.draw(4)
         assert browser.one("#answer").text == "\u2013"
+
+
+def test_a_serial_board_is_unplugged_and_returns(browser, digits_folder, tmp_path, mlptool_in, monkeypatch):
+    monkeypatch.setattr(devices, "usb_ports", list)
+    mlptool_in(tmp_path, "export", digits_folder / "model.npz")
+    with (
+        FaultyBoard(mlptool.flash(tmp_path / "build").image, tmp_path / "ttyACM0") as board,
+        mlptool.draw(tmp_path / "build", port=str(board.port), save_to=tmp_path / "drawings", listen=0) as pad,
+    ):
+        opened(browser, pad.url).draw(0)
+        answers(browser, "0")
+        board.unplug()
+        is_lost(browser, "")
+        browser.one("#clear").click()
+        browser.draw(4)
+        assert browser.one("#answer").text == "\u2013"
+        board.plug_in()
+        answers(browser, "4")

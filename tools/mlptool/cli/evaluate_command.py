@@ -63,6 +63,8 @@ def _show_events(terminal: Terminal, score: EventScore) -> None:
 
 def _show_scores(terminal: Terminal, result: Evaluation) -> None:
     samples = f"{result.scored_on.description}, with {result.model} in {result.format.upper()}"
+    scored = sum(sum(row) for label, row in zip(result.labels, result.confusion, strict=True) if label in result.recall)
+    samples = f"{scored:,} of the {samples}" if 0 < scored < result.samples else samples
     say_score(terminal, result.fixed.task, result.accuracy, result.errors, samples, result.recall)
     if result.alarms:
         say_alarms(terminal, result.fixed.model.output_names[-1], result.alarms)

@@ -17,7 +17,7 @@ from mlptool_trainer.errors import STOPPED, MlptoolError
 from mlptool_trainer.learning.loop import INTERRUPTED
 from mlptool_trainer.learning.settings import PRESETS
 from mlptool_trainer.model.float_model import Model
-from mlptool_trainer.wording import Detail, printable
+from mlptool_trainer.wording import Detail, listed, printable
 
 MOST_RECALLS, MOST_DOUBTS = 12, 20  # that are printed without --verbose
 NO_BACKGROUND = (
@@ -124,7 +124,7 @@ def show(terminal: Terminal, result: TrainResult) -> None:
             samples = f"{result.held_out_samples:,} samples{which} from recordings that it has also learned from"
         say_score(terminal, model.task, result.accuracy, result.errors, samples, result.recall)
         if len(result.recall) > 1:
-            _say_recall(terminal, result.recall)
+            _say_recall(terminal, result.recall, model)
         if shared:
             terminal.say("New recordings may do much worse. To know, record each class at least twice, or give --test.")
     if result.alarms:
@@ -133,11 +133,13 @@ def show(terminal: Terminal, result: TrainResult) -> None:
     say_some(terminal, "Doubtful, and used as they are", doubts, MOST_DOUBTS)
 
 
-def _say_recall(terminal: Terminal, recall: dict[str, float]) -> None:
+def _say_recall(terminal: Terminal, recall: dict[str, float], model: Model) -> None:
     is_cut = len(recall) > MOST_RECALLS and not terminal.verbose
     labels = sorted(recall, key=recall.__getitem__)[:MOST_RECALLS] if is_cut else recall
     shares = ", ".join(f"{recall[label]:.1%} of {printable(label)}" for label in labels)
     terminal.say(f"{'Lowest recall' if is_cut else 'Recall'}: {shares}.")
+    if unscored := [label for label in model.without_rejection.output_names if model.layers and label not in recall]:
+        terminal.say(f"The score has no samples of {listed(unscored)}; `mlptool evaluate DATA` scores new ones.")
 
 
 def _reason(doubt: Doubt) -> str:

@@ -69,7 +69,8 @@ def samples_for(model_path: Path | None, model: Model, data: PathName | None) ->
             return _unlabelled(Path(data), model, as_labelled)
         is_learned = learned_among(named, model, usable_history(model_path, model) if model_path else DataHistory())
         if is_learned.all():
-            return replace(Samples.named(named.noting(ALL_LEARNED), data), are_learned=True)
+            description = f"{counted(len(named.y), 'training sample')} from {data_name(Path(data))}"
+            return replace(Samples.named(named.noting(ALL_LEARNED), data), description=description, are_learned=True)
         if count := int(is_learned.sum()):
             notes = [f"Not scored: {counted(count, 'sample')} that the model has learned."]
             if (
