@@ -108,6 +108,12 @@ def test_numeric_labels_are_found_at_either_end(read):
         assert dataset.y.tolist() == [0, 1, 2] * 10
 
 
+def test_the_spaces_of_a_date_are_no_separators(read):
+    rows = [[f"{i + 1} Mar 2024 10:00", row[0], row[3]] for i, row in enumerate(ROWS)]
+    dataset = read(text_of([["date", "a", "kind"], *rows]))
+    assert (dataset.x.tolist(), dataset.y.tolist()) == (X[:, :1].tolist(), Y)
+
+
 def test_small_classics(read):
     assert read("0 0 0\n0 1 1\n1 0 1\n1 1 0\n").y.tolist() == [0, 1, 1, 0]
     curve = read("x,y\n" + "".join(f"{i},{i**0.5}\n" for i in range(50)))

@@ -116,6 +116,8 @@ def _best_separator(sample: list[str]) -> str:
         share = sum(is_number(cell) and not cell.endswith(",") for cell in cells) / max(len(cells), 1)
         if separator in "\t;|" and has_columns and not any(cell.endswith(",") for cell in cells):
             share = 1.0  # these never stand inside a number, as commas and spaces may
+        if separator == " " and '"' not in text and any("," in cell[:-1] and not is_number(cell) for cell in cells):
+            share = 0.0  # the spaces are those of a text, as in `1 Mar 2024,0.5`
         return 2 * len(rows) > most, has_columns, share
 
     return max(full_rows, key=fitness)
