@@ -31,8 +31,10 @@ def rounded_rate(rate: float) -> float:
 def clock_rate(clock: Array) -> tuple[float | None, bool]:
     """The rate of readings with these times, and whether they are evenly spaced."""
     steps, count = clock[1:] - clock[:-1], len(clock)
-    if count < 2 or not steps.min() >= 0 or not (mean := (clock[-1] - clock[0]) / (count - 1)):
+    if count < 2 or not (shortest := steps.min()) >= 0 or not (mean := (clock[-1] - clock[0]) / (count - 1)):
         return None, True
+    if (steps.max() - shortest) * count < mean:  # it cannot stray by a step, so no line need be fitted
+        return float(1 / mean), True
     is_tick = steps > _BURST * mean
     # A coarse clock, or a computer that stamped the readings as their packets came.
     if np.count_nonzero(is_tick) < (1 - _BURST) * len(steps):
