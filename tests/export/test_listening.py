@@ -80,6 +80,27 @@ def test_micropython_reports_the_hosts_events(tmp_path):
     check_events(found, fixed.events(readings, 120))
 
 
+def test_micropython_hands_its_own_blocks_whole_to_compiled_code(tmp_path):
+    """The Unix port runs no Thumb code, so the viper path stands in for it."""
+    fixed, readings = listening("motion", EventRule((0,), 0.2, 2, 3))
+    mlptool.export(fixed, tmp_path / "board", target="micropython", core="portable")
+    script = f"""
+import model
+inner, stream, numbers, events = model.start(), model.start(), {readings.ravel().tolist()}, []
+def run(block, state):
+    return max([inner.take(block, 3 * k) for k in range(stream.memory[0])])
+stream.in_c, stream.memory, stream.run, stream.take = True, [0], run, None
+block = stream.block(4)
+for first in range(0, len(numbers), 12):
+    for k in range(12):
+        block[k] = numbers[first + k]
+    event = stream.listen(block)
+    events += [[event, first // 3, first // 3 + 4]] * (event >= 0)
+print(events)
+"""
+    check_events(on_unix(tmp_path / "board", script, heap="16M"), fixed.events(readings))
+
+
 def test_the_integer_threshold_is_the_float_one():
     fixed, readings = listening("motion", EventRule((0,), 0.3, 2, 1))
     in_floats = fixed.detector.rule.detect(fixed.decode(fixed.run_stream(readings)), 0.3)

@@ -48,7 +48,7 @@ def test_a_full_export_is_exact_and_keeps_to_its_estimate_and_its_record(name, c
     estimate = cost(fixed, core, inputs)
     assert estimate.basis == "estimated"
     assert estimate.mean_cycles == pytest.approx(result.cycles[:TYPICAL].mean(), rel=0.3)
-    assert result.flash_bytes <= estimate.flash_bytes and result.ram_bytes <= estimate.ram_bytes
+    assert result.flash_bytes <= footprint(fixed, core).flash and result.ram_bytes <= estimate.ram_bytes
     check_against_record(RECORD, f"{name} {core}", result)
 
 
