@@ -42,6 +42,7 @@ def test_a_sweep_keeps_its_target_and_a_sorted_table_its_columns(read):
     assert np.array_equal(read({"adc": 500 + 10 * COUNT + COUNT % 3, "grams": 20 * COUNT}).x.shape, (ROWS, 1))
     assert np.array_equal(read({"a": A, "b": B, "grams": 20 * COUNT}).y.ravel(), 20 * COUNT)
     assert np.array_equal(read({"size": np.sort(A), "b": B, "price": C}).x, np.c_[np.sort(A), B])
+    assert np.array_equal(read({"rpm": 100 * (COUNT // 6), "a": A, "noise": C}).y.ravel(), C)
     assert read({"outer": COUNT // 12, "inner": COUNT % 12, "target": C}).x.shape == (ROWS, 2)
 
 

@@ -73,7 +73,8 @@ def _is_class_like(table: Table, column: int) -> bool:
     values = values[np.isfinite(values)]
     if len(values) == 0 or np.ptp(values) == 0:
         return False
-    return guess_task(values) != "regression"
+    task = guess_task(values)
+    return task == "classification" or (task is None and bool(np.ptp(values) < 100))
 
 
 def _is_sorted_into_runs(table: Table, column: int) -> bool:
