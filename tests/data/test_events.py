@@ -9,6 +9,8 @@ import pytest
 import mlptool
 from mlptool_trainer.data import held_out
 from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.schema import Schema
+from mlptool_trainer.data.sound.sound_sets import sound_samples
 from mlptool_trainer.data.training_data import prepare_training
 from mlptool_trainer.errors import MlptoolError
 from support.reading import read_like
@@ -123,6 +125,7 @@ def test_a_long_file_of_one_word_is_one_sample(random):
     words = mlptool.read(data, plain=True)
     assert np.sum(words.y == "up") == 6
     assert np.abs(words.x[words.y == "up"]).max(axis=1).min() > 1000
+    assert len(sound_samples(data / "up" / "long.wav", Schema.of_dataset(words)).x) > 30  # recall hears all of it
 
 
 def test_a_background_shorter_than_the_window_is_refused(random):

@@ -199,7 +199,8 @@ def sound_samples(path: Path, schema: Schema) -> Dataset:
     limits.check(path, 2 * file.length_at(rate), limits.ARRAY_BYTES, "bytes of sound")
     readings = file.read(rate)
     recording = Recording(path, readings[:, None], rate, (LabelledSpan(0, len(readings), 0),))
-    return cut_windows(path, [recording], form, form.step).noting(*_file_notes([file]))
+    windows = cut_windows(path, [recording], replace(form, has_words=False), form.step)  # it may hold several
+    return replace(windows, sample_format=form).noting(*_file_notes([file]))
 
 
 def _on_one_scale(files: list[AudioFile], trained: float | None) -> tuple[list[AudioFile], float]:
