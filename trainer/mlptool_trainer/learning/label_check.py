@@ -30,20 +30,31 @@ class Suspect(NamedTuple):
 
 
 def suspect_labels(data: Dataset, model: Model) -> list[Suspect]:
-    """The surest first. `model` was trained on such data, and says which features suit it."""
-    labels, classes = np.unique(data.y), data.class_numbers()
-    if data.regression or not model.layers or not 1 < len(labels) <= MOST_CLASSES:
+    """`model` was trained on such data, and says which features suit it."""
+    classes = data.class_numbers()
+    if data.regression or not model.layers or not 0 < classes.max() < MOST_CLASSES:
         return []
-    starts = _example_starts(data, classes)
+    x, recordings, starts = _features(data, model), recording_numbers(data), _example_starts(data, classes)
+    examples = np.searchsorted(starts, np.arange(len(classes)), "right") - 1
+    found = _suspects_among(slice(None), x, data.y, recordings, examples)
+    is_event = ~np.isin(data.y.astype(str), data.sample_format.background)
+    if not is_event.all():  # a background is so varied that it blurs the differences between the events
+        found = _suspects_among(is_event, x, data.y, recordings, examples) | found
+    return [Suspect(int(starts[example]), likely) for example, likely in found.items()]
+
+
+def _suspects_among(rows: Array | slice, x: Array, y: Array, recordings: Array, examples: Array) -> dict[int, str]:
+    """The likely label of each example that seems to have a wrong one, the surest first."""
+    labels, classes = np.unique(y[rows], return_inverse=True)
+    numbers, starts, lengths = np.unique(examples[rows], return_index=True, return_counts=True)
     given = classes[starts]
     is_judged = np.bincount(given) >= FEWEST_EXAMPLES
-    if not is_judged.any():
-        return []
-    answers = _out_of_fold(_features(data, model), classes, recording_numbers(data))
-    answers = np.add.reduceat(answers, starts) / np.diff(starts, append=len(classes))[:, None]
+    if len(labels) < 2 or not is_judged.any():
+        return {}
+    answers = np.add.reduceat(_out_of_fold(x[rows], classes, recordings[rows]), starts) / lengths[:, None]
     odds, likely = _odds_of_wrong(answers, given), answers.argmax(axis=1)
     named = np.flatnonzero((odds > 1) & is_judged[given] & (likely != given))
-    return [Suspect(int(starts[k]), str(labels[likely[k]])) for k in named[np.argsort(-odds[named], kind="stable")]]
+    return {int(numbers[k]): str(labels[likely[k]]) for k in named[np.argsort(-odds[named], kind="stable")]}
 
 
 def _example_starts(data: Dataset, classes: Array) -> Array:

@@ -13,7 +13,7 @@ from mlptool_trainer.model.float_model import Model
 
 
 def doubts_about(data: TrainingData, model: Model) -> dict[Doubt, Array | None]:
-    """Each with a sample that shows it. The damaged files come first, and then the surest of the wrong labels."""
+    """Each with a sample that shows it. The damaged files come first."""
     samples = data.learning if data.has_test_part or not data.scoring else data.learning.followed_by(data.scoring)
     if (origin := samples.provenance) is None:
         return {}
