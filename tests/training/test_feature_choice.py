@@ -112,7 +112,7 @@ def test_the_command_says_what_it_chose_and_resumes_with_it():
     data = recorded(tone_with_offset, 5, 10)
     rows = np.column_stack([np.repeat(data.recordings, WINDOW), data.x.ravel(), np.repeat(data.y, WINDOW)])
     np.savetxt("log.csv", rows, "%g", ",", header="recording,a,label", comments="")
-    first = facts("train", "log.csv", "--window", WINDOW, "--step", WINDOW, "--epochs", 20)
+    first = facts("train", "log.csv", "--window", WINDOW, "--step", WINDOW, "--epochs", 20, "--verbose")
     model = mlptool.load(Path("model.npz"))
     assert "spectrum" in first["features"]
     assert model.front_end.description in first["said"]

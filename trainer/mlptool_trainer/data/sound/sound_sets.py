@@ -32,7 +32,7 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.events import background_outputs
 from mlptool_trainer.model.sample_format import LOWEST_SOUND_RATE, SampleFormat
 from mlptool_trainer.model.task import Classification
-from mlptool_trainer.wording import Detail, counted, hertz, listed
+from mlptool_trainer.wording import counted, hertz, listed
 
 SHORTEST_WINDOW = 64
 _PLENTY_OF_WINDOWS = 3000  # with more, long recordings are cut with less overlap
@@ -188,7 +188,7 @@ class SoundSource(Source):
         dataset = cut_windows(
             self.folder, recordings, form, step, _stride(lengths[is_sparse], form) if is_sparse.any() else step
         )
-        summary = Detail(f"A sample is {form.window / rate:.3g} s of sound at {hertz(rate)}.")
+        summary = f"A sample is {form.window / rate:.3g} s of sound at {hertz(rate)}."
         return dataset.noting(summary, *self.notes, *notes)
 
 

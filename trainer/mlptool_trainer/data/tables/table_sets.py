@@ -189,7 +189,7 @@ def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOpti
     notes += found
     timing = f" ({form.window / form.rate:.3g} s at {hertz(form.rate)})" if form.rate else ""
     samples = counted(len(dataset.y), "sample")
-    summary = Detail(f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}.")
+    summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
     return replace(dataset, notes=(*rows.notes, *notes, summary, *dataset.notes), timed=rows.timed)
 
 
