@@ -73,7 +73,8 @@ def test_recall_gives_a_clip_one_answer_and_a_long_file_one_for_each_step(traine
     long = write_wav(tmp_path / "long.wav", np.concatenate([word("up", random), gap, word("flat", random), gap]))
     answers = {answer["seconds"]: answer["label"] for answer in run("recall", long, "--model", model)["results"]}
     assert (answers[0], answers[2.048]) == ("up", "flat")
-    assert "   2.05" in CliRunner().invoke(main, ["recall", str(long), "--model", str(model)]).stdout
+    assert "   2.05" in CliRunner().invoke(main, ["recall", str(long), "--model", str(model), "--windows"]).stdout
+    assert [event["label"] for event in mlptool.recall(long, model=model).events] == ["up", "flat"]
 
 
 def test_resuming_with_more_files_keeps_the_rate_the_window_and_the_held_out_files(trained, tmp_path):
