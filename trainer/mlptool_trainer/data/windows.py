@@ -68,7 +68,7 @@ def sliding_windows(readings: Array, window: int, step: int) -> Array:
     """A view with a row for each window: its first reading's channels, then its second's, and so on."""
     readings, count = np.ascontiguousarray(readings), max((len(readings) - window) // step + 1, 0)
     strides = step * readings.shape[1] * readings.itemsize, readings.itemsize
-    return np.ndarray((count, window * readings.shape[1]), readings.dtype, readings, strides=strides)
+    return np.ndarray((count, window * readings.shape[1]), readings.dtype, readings.data.toreadonly(), strides=strides)
 
 
 def _cuts(
