@@ -58,7 +58,7 @@ class Listening:
         self._slack = stream.window + rule.settle * stream.step  # after its end, an event is still in the window
         self._recordings = [recordings[k] for k in np.random.default_rng(0).permutation(len(recordings))]
         self._spans: list[tuple[int, int, int]] = []  # of the true events: start, stop and output
-        pieces, self._starts, at = [], [], 0
+        pieces, pauses, self._starts, at = [], [], [], 0
         for recording in self._recordings:
             labels = task.expected([span.label for span in recording.spans]).astype(str)
             outputs = [self._names.index(label) if label in self._names else -1 for label in labels]
@@ -69,6 +69,7 @@ class Listening:
             if form.is_sound and spans:  # a word needs pauses around it
                 margin, length = stream.window, len(readings) + 2 * stream.window
                 readings = padded(readings[:, 0], form.sound_rate, length)[:, None]
+                pauses += [(at, at + margin), (at + length - margin, at + length)]
             for start, stop, output in ((at + margin + a, at + margin + b, k) for a, b, k in spans):
                 if self._spans and self._spans[-1][1:] == (start, output):  # a state goes on
                     start = self._spans.pop()[0]
@@ -78,6 +79,8 @@ class Listening:
             at += len(readings)
         self._scores = fixed.decode(fixed.run_stream(np.concatenate(pieces)))
         in_event = np.zeros(len(self._scores), bool)
+        for start, stop in pauses:  # they are made up, and say nothing of the background
+            in_event[self._answer_at(start) : self._answer_at(stop)] = True
         for start, stop, _ in self._spans:
             in_event[self._answer_at(start) : self._answer_at(stop + self._slack)] = True
         self._in_event = in_event
@@ -93,7 +96,7 @@ class Listening:
             if len(hits := np.flatnonzero(is_near & (outputs == output))):
                 found[hits[found[hits].argmin()]] += 1
             elif not (is_near & (outputs < 0)).any():  # where the truth is not known, nothing is wrong
-                (wrong if is_near.any() else false).append(self._event(at, output))
+                (wrong if self._in_event[answer] else false).append(self._event(at, output))
         missed = [self._event(starts[k], outputs[k]) for k in np.flatnonzero((found == 0) & (outputs >= 0))]
         events, once, twice = (int(np.sum(each)) for each in (outputs >= 0, found == 1, found > 1))
         return EventScore(round(threshold, 2), events, once, twice, missed, wrong, false, self.hours)

@@ -29,7 +29,7 @@ LONGEST_SPAN = 12  # of the last layer, for long words
 STEADY = 0.9  # of the window: a sound that fills it is no word
 # For a wake word, for several commands, and for clips: the layers' widths, the steps, and the words' share of a batch.
 WAKE = (24, 32, 40, 40), 15_000, 0.15
-COMMANDS = (32, 48, 64, 64), 20_000, 0.55
+COMMANDS = (32, 48, 64, 64), 14_000, 0.55
 CLIPS = (32, 48, 64), 8000, 1.0
 AMPLE_WINDOWS, LEAST_STEPS = 3000, 0.05  # fewer windows to learn from take fewer steps, down to this share
 HISS_SLOPES = -15, -9, -3, 0, 3  # decibels from the middle band to the top one, of the noises that stand in

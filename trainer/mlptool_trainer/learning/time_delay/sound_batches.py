@@ -19,8 +19,8 @@ WORD_FRAMES, WORD_RANGE = 24, 25  # a word's loudness is that of its loudest fra
 STRETCH, PITCH, BEND = 0.2, 0.05, 1  # either way; the last in frames
 MANY_VOICES = 1000  # clips: fewer are varied up to twice as much in pitch, bend and colour
 LEVEL, TILT, COLOUR = 18, 5, 1  # decibels either way
-MIXED_SHARE, SIGNAL_TO_NOISE = 0.8, (2, 42)  # decibels
-NOISE_BY_LENGTH = 0.3  # a recording is mixed in by this power of its length: many short noises outweigh one long talk
+MIXED_SHARE, SIGNAL_TO_NOISE = 0.8, (2, 32)  # decibels
+NOISE_BY_LENGTH = 0.1  # a recording is mixed in by this power of its length: many short noises outweigh one long talk
 BACKWARDS = 0.3  # of the background's stretches, which gives sounds that it lacks
 
 
