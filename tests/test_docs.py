@@ -1,4 +1,4 @@
-"""The manual is run: each page's sh, python and c blocks, in order, in one empty folder."""
+"""The manual is run: each page's sh, python and c blocks, in one empty folder."""
 
 import os
 import re
@@ -12,7 +12,9 @@ from click.testing import CliRunner
 from mlptool.cli.main import COMMANDS, main
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+}
 RUNNERS = {
     "sh": ["sh", "-e"],
     "python": [sys.executable],
@@ -21,8 +23,10 @@ RUNNERS = {
 
 
 def blocks(page):
+    """In the page's order, except that the data to try comes first: a page opens with the commands that read it."""
     found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    return [(language, code) for language, code in found if language in RUNNERS]
+    runnable = [(language, code) for language, code in found if language in RUNNERS]
+    return sorted(runnable, key=lambda block: not block[1].startswith("# Data to try"))
 
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if blocks(page)])
@@ -35,16 +39,21 @@ def test_the_code_of_a_page_runs(name, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", [*PAGES, "CHANGELOG.md"])
 def test_links_lead_somewhere(name):
-    page = PAGES[name]
+    page = ROOT / name
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / file if file else page
         assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-    assert name == "README.md" or f"docs/{name}" in PAGES["README.md"].read_text(encoding="utf-8")
+    assert name == "README.md" or f"({name})" in PAGES["README.md"].read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("folder", "most"), [("docs", 20_000), ("docs/internals", 16_000)])
+def test_the_manual_stays_short(folder, most):
+    assert 0 < sum(len(page.read_text(encoding="utf-8").split()) for page in (ROOT / folder).glob("*.md")) <= most
 
 
 @pytest.mark.parametrize("command", COMMANDS)

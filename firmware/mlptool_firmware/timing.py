@@ -1,4 +1,4 @@
-"""What a chip adds to its core's cycles. docs/benchmarks.md says how close this comes to silicon."""
+"""What a chip adds to its core's cycles. docs/internals/benchmarks.md says how close this comes to silicon."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The serial test program in a user's own CMake project, as docs/arduino.md describes it."""
+"""The serial test program in a user's own CMake project, as docs/boards.md describes it."""
 
 import re
 import subprocess
@@ -24,7 +24,7 @@ int main(void) {
 
 
 def test_the_documented_cmake_lines_build_a_board_that_passes(digits, request):
-    page = (request.config.rootpath / "docs" / "arduino.md").read_text(encoding="utf-8")
+    page = (request.config.rootpath / "docs" / "firmware.md").read_text(encoding="utf-8")
     lines = re.search(r"```cmake\n(.*?)```", page, re.DOTALL)[1]
     (digits / "main.c").write_text(PORT)
     start = "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app main.c)\n"

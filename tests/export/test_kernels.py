@@ -127,7 +127,7 @@ def test_unsupported_parameters_do_not_assemble(core_name, compiler, tmp_path, c
 
 
 def test_the_listing_in_the_manual_is_what_the_macros_give(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "kernels.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "internals" / "kernels.md").read_text(encoding="utf-8")
     call, listing = re.findall(r"^```asm\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     code = []
     for text in (f'#include "mlp_kernels.h"\n{call}', f".syntax unified\n.thumb\n{listing}"):

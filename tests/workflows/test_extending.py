@@ -1,4 +1,4 @@
-"""The steps of docs/architecture.md, taken for stages, networks, an activation and a board that mlptool lacks."""
+"""The steps of docs/internals/architecture.md, taken for new stages, networks, an activation and a board."""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Train a small neural network, turn it into integers, and test it on a microcontroller. See docs/python.md."""
+"""Train a small neural network, turn it into integers, and test it on a microcontroller. See docs/first-steps.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The orders and forms of weights that several kernels share. docs/kernels.md draws them."""
+"""The orders and forms of weights that several kernels share. docs/internals/kernels.md draws them."""
 
 from dataclasses import dataclass
 

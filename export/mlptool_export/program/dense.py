@@ -1,4 +1,4 @@
-"""A dense layer in integers, and the proof that its sums cannot overflow. docs/arithmetic.md explains both."""
+"""A dense layer in integers, and the proof that its sums cannot overflow. See docs/internals/arithmetic.md."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""How far a sample lies from the training data, in integers. docs/anomalies.md explains it."""
+"""How far a sample lies from the training data, in integers. docs/internals/arithmetic.md explains it."""
 
 from dataclasses import dataclass
 

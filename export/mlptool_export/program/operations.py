@@ -1,4 +1,4 @@
-"""A model as a list of operations on named buffers, and that list run in numpy. docs/architecture.md explains it.
+"""A model as a list of operations on named buffers, and that list run in numpy. See docs/internals/architecture.md.
 
 Time is counted in readings, backward from the end of a window: the last run of every operation ends there."""
 

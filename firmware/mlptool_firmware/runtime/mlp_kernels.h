@@ -1,6 +1,6 @@
 /* For the assembler: what all cores' kernels share. A model's .S file builds one kernel per layer from these
- * macros, so sizes are constants, and no compiler flag changes the code. mlptool's docs/kernels.md derives the
- * methods, numbers the invariants and shows a kernel expanded.
+ * macros, so sizes are constants, and no compiler flag changes the code. mlptool's docs/internals/kernels.md derives
+ * the methods, numbers the invariants and shows a kernel expanded.
  *
  * A kernel is an mlp_kernel_t. It keeps the sums of a tile of outputs in registers while the inputs go by:
  *

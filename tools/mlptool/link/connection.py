@@ -43,7 +43,7 @@ class Reply:
 
 
 class SendWindow:
-    """Flow control: sends requests no faster than the board takes them. See docs/protocol.md."""
+    """Flow control: sends requests no faster than the board takes them. See docs/internals/protocol.md."""
 
     def __init__(self, wire: Wire, receive_buffer: int, in_pieces: bool, send_ahead: bool) -> None:
         self.in_flight = 0  # bytes that were sent, and are neither answered nor acknowledged

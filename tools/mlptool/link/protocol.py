@@ -1,4 +1,4 @@
-"""The lines of the serial protocol (docs/protocol.md), without any input or output."""
+"""The lines of the serial protocol (docs/internals/protocol.md), without any input or output."""
 
 import re
 import zlib

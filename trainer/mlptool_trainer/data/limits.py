@@ -1,4 +1,4 @@
-"""The most that the readers take. docs/own-data.md states them."""
+"""The most that the readers take. docs/internals/data-rules.md states them."""
 
 from mlptool_trainer.errors import MlptoolError
 

@@ -1,4 +1,4 @@
-"""A real FFT on 16-bit points, which mlp_fft.h and mlp_fft.py follow. docs/features.md proves that nothing overflows.
+"""A real FFT on 16-bit points, which mlp_fft.h and mlp_fft.py follow. docs/internals/features.md has its bounds.
 
 Neighbouring readings are the real and the imaginary part of one point, so a frame has half as many points as readings.
 Points lie in int32 arrays of (part, point, frame): with the frames last, every step works on long rows."""

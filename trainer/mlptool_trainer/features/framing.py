@@ -2,7 +2,7 @@
 
 The host and every board do this in the same integers; canvas.c.jinja, mlp_canvas.py and mlp_framing.py follow it.
 The figure is first copied into a small grid of one-bit cells, so nothing later depends on the drawing's size.
-docs/features.md shows that every value stays below 2 ** 30."""
+docs/internals/features.md shows that every value stays below 2 ** 30."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -75,7 +75,7 @@ def _option(default: Any, allowed: Allowed, text: str, methods: tuple[str, ...] 
 
 @dataclass(frozen=True)
 class Settings:
-    """A default of None is chosen from the method and the data; docs/training.md says how."""
+    """A default of None is chosen from the method and the data."""
 
     features: tuple[str, ...] = _option(AUTO, Several(FEATURES), "What the board computes from a window first.")
     frame: int | None = _option(None, _COUNT, "Readings in one frame of a spectrum: a power of two.")

@@ -1,4 +1,4 @@
-"""The model file, and the migrations from its earlier versions. docs/model-format.md describes it."""
+"""The model file, and the migrations from its earlier versions. docs/internals/formats.md describes it."""
 
 from dataclasses import asdict
 from pathlib import Path

@@ -16,7 +16,7 @@ _MOST_SLANT = 0.6  # if the training figures' leans differ by more, lean may be 
 _STRAIGHTENING = 0.8  # only a share, since some of a figure's lean belongs to its shape
 
 # A figure in an even pen is not quite like a scanned one. These corrections were found by trial with three sets of
-# digits (docs/drawings.md); figures that were themselves framed for training need none.
+# digits (docs/pictures.md); figures that were themselves framed for training need none.
 _MARGIN = 0.07  # of the height, whose measure takes in the half tones at both ends
 _WIDENING = 0.4
 _OVERSHOOT = 0.5

@@ -1,4 +1,4 @@
-"""The rate, the window and the step that suit a set of sounds and a microcontroller. docs/sound.md states the rules."""
+"""The rate, the window and the step that suit a set of sounds and a microcontroller."""
 
 import math
 import statistics

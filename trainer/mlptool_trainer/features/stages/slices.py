@@ -23,7 +23,7 @@ class SlicesStage(Stage):
 
     A frame weighs as much as its bands stand out from their means over the window, and every slice has the same share
     of the whole weight. So silence and steady noise take up no slices, and no threshold says where a word begins.
-    docs/features.md bounds the numbers."""
+    docs/internals/features.md bounds the numbers."""
 
     kind = "slices"
     code_bytes = 3000

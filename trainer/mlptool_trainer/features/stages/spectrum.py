@@ -1,4 +1,4 @@
-"""The logarithm of the power in bands of one frame's spectrum. docs/features.md explains each step and its bounds."""
+"""The logarithm of the power in bands of one frame's spectrum. docs/internals/features.md has its steps and bounds."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,4 @@
-"""A few numbers that sum up each channel of a window. docs/features.md defines them and proves their bounds."""
+"""A few numbers that sum up each channel of a window. docs/internals/features.md defines and bounds them."""
 
 from dataclasses import dataclass
 

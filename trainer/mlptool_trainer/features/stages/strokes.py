@@ -18,7 +18,7 @@ MOST_POINTS, MOST_PLACES = 256, 64
 class StrokesStage(Stage):
     """Takes x, y, x, y, ... Gives the places in the same way, and then the directions.
 
-    Repeated points add no length, so they change nothing. docs/features.md shows that nothing overflows."""
+    Repeated points add no length, so they change nothing. docs/internals/features.md shows that nothing overflows."""
 
     kind = "strokes"
     code_bytes = 2560
