@@ -23,6 +23,7 @@ from mlptool_trainer.learning.time_delay.sound_batches import SoundBatches, Word
 
 HOP_SECONDS, FRAME, BANDS = 0.016, 256, 24
 BATCH_SIZE = 64
+SMOOTHING = 0.1  # among several words, where it spares a third of the misses in noise
 # Amid a background, the layers see a second and answer every 128 ms. Without one, they see less, and the mean counts.
 LISTENING_SHAPES, CLIP_SHAPES = ((4, 2), (4, 2), (4, 2), (6, 1)), ((4, 2), (4, 2), (4, 1))
 LONGEST_SPAN = 12  # of the last layer, for long words
@@ -65,7 +66,7 @@ def sound_recipe(data: Dataset, settings: Settings, earlier: FrontEnd | None = N
     draw = SoundBatches(words, background, share, rate / frames.hop, channels)
     description = f"{spectrum.bands} mel bands of a {spectrum.frame}-point spectrum"
     front_end = earlier or sliding_front_end(data, encoding, frames, draw, description)
-    return Recipe(front_end, draw, shapes, widths, pooling, BATCH_SIZE, steps, 0.1 * (share == 1))
+    return Recipe(front_end, draw, shapes, widths, pooling, BATCH_SIZE, steps, SMOOTHING * (words.class_count > 1))
 
 
 def _frames(window: int, channels: int, rate: int, settings: Settings) -> SlidingStage:
