@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 WIDEST_MATRIX = 30  # labels; beyond it, each label's commonest mistake is shown instead
 MOST_LISTED = 10
 
+NEAR_THRESHOLDS = 1.5  # only those so near the chosen one are shown without --verbose
+
 
 def describe(model: Model) -> str:
     if not model.layers:
@@ -102,7 +104,7 @@ def say_events(terminal: Terminal, scores: Sequence["EventScore"], recordings: s
     background = f" in {minutes:.3g} minutes of background" if minutes else ""
     others = f"{len(own.wrong):,} wrong and {len(own.false):,} false{background}"
     terminal.say(f"Listening to {recordings}, it reported {found}, with {others}.", "bold")
-    if len(scores) > 1 and terminal.verbose:
+    if len(scores) > 1:
         header = ["", "Threshold", "Found once", "Missed", "Twice", "Wrong", "False an hour" if minutes else "False"]
         rows = (
             [
@@ -113,9 +115,10 @@ def say_events(terminal: Terminal, scores: Sequence["EventScore"], recordings: s
                 false_events(each),
             ]
             for each in sorted(scores, key=lambda score: score.threshold)
+            if terminal.verbose or abs(each.threshold - own.threshold) < NEAR_THRESHOLDS
         )
         terminal.table(header, rows)
-    if len(scores) > 1 and own.fewest_per_hour and own.fewest_per_hour > max(own.false_per_hour or 0, 1):
+    if len(scores) > 1 and own.fewest_per_hour and own.fewest_per_hour > max(2 * (own.false_per_hour or 0), 1):
         terminal.say(
             f"So little background can only show that there are fewer than about {own.fewest_per_hour:,.0f} false "
             "events an hour. Record more of it to know."

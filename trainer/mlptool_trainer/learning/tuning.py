@@ -22,7 +22,7 @@ USUAL_PENALTY = 3.0
 JITTERED = {"l2": 0.3, "augment": "jitter"}
 OTHER_SHORT_RUNS: tuple[dict[str, Any], ...] = {"l2": 0.3}, {"l2": 1.0}, {"l2": 10.0}, JITTERED
 CURVE_DECAY = 0.01  # in the long run: a sharp curve needs larger weights than the usual decay allows
-PLENTY = 2000  # samples of different recordings, from which noise serves better than a penalty
+PLENTY = 2000  # independent rows, from which noise serves better than a penalty
 ENOUGH_ROWS = 4000  # folds times rows: more rows give a steadier score, so fewer of the folds are run
 # So few different samples are a truth table or a set of patterns: each is needed, and none predicts another.
 TOO_FEW_LABELS, TOO_FEW_AMOUNTS = 16, 8
@@ -73,7 +73,8 @@ def _recipes(data: Dataset, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     if data.sample_format.image_shape:
         return [long_run | {"augment": "affine"}, usual, long_run]
     recipes = [usual, *(usual | other for other in OTHER_SHORT_RUNS), long_run]
-    if settings.l2 == 0 or recording_numbers(data).max() >= PLENTY:
+    is_plain_table = data.made_from is None and data.sample_format.window == 1
+    if settings.l2 == 0 or (is_plain_table and recording_numbers(data).max() >= PLENTY):
         recipes.insert(0, usual | JITTERED)
     if settings.shared_scale:  # that the columns are like pixels was only a guess
         return [*recipes, usual | {"shared_scale": False}]

@@ -16,7 +16,6 @@ USUAL_FALSE_EVENTS = 1.0  # an hour, for sound
 THRESHOLDS = np.arange(0, 30, 0.2)  # that may be chosen
 ENOUGH_EVENTS = 10  # false ones, to reckon from
 FARTHEST_GUESS = 3.3  # beyond the threshold at which false events were last seen
-UNSEEN_EVENTS = 3  # so many may be due when none are seen, with a chance of 5%
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +42,9 @@ class EventScore:
 
     @property
     def fewest_per_hour(self) -> float | None:
-        """The lowest rate of false events that so much background can vouch for."""
-        return UNSEEN_EVENTS / self.hours if self.hours else None
+        """The lowest rate of false events that this background can vouch for."""
+        seen = len(self.false)
+        return (seen + 3 + 2 * math.sqrt(seen)) / self.hours if self.hours else None  # about Poisson's 95% bound
 
 
 class Listening:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlptool_trainer.arrays import Array, spread
+from mlptool_trainer.arrays import Array, row_blocks, spread
 from mlptool_trainer.data.dataset import Dataset, changes
 
 _MEASURED_VALUES = 400_000  # a measure looks at about this many, however large the data is
@@ -27,7 +27,8 @@ def follow_each_other(dataset: Dataset, classes: Array) -> bool:
     continues = ~changes(classes) if dataset.recordings is None else ~(changes(classes) | changes(dataset.recordings))
     seconds = np.flatnonzero(continues)
     seconds = seconds[spread(len(seconds), _rows_to_measure(dataset.readings.shape[2]))]
-    seconds = seconds[(dataset.x[seconds] != dataset.x[seconds - 1]).any(axis=1)]  # copies are no sign of time
+    parts = (seconds[block] for block in row_blocks(len(seconds), dataset.x.shape[1]))
+    seconds = np.concatenate([seconds[:0], *(rows[_differ(dataset.x, rows)] for rows in parts)])
     if len(seconds) <= _STANDARD_ERRORS**2:
         return False
     rows = np.column_stack([seconds - 1, seconds]).ravel()
@@ -45,6 +46,11 @@ def follow_each_other(dataset: Dataset, classes: Array) -> bool:
     is_strong = products.mean(axis=0) > least * np.mean(rest**2, axis=0)
     is_certain = products.sum(axis=0) > _STANDARD_ERRORS * np.linalg.norm(products, axis=0)
     return bool(np.any(is_strong & is_certain))
+
+
+def _differ(x: Array, rows: Array) -> Array:
+    """From the row before, since copies are no sign of time."""
+    return np.asarray((x[rows] != x[rows - 1]).any(axis=1))
 
 
 def drifts(dataset: Dataset, classes: list[tuple[Array, Array]]) -> bool:
