@@ -12,7 +12,8 @@ from mlptool.emulation.virtual import virtual_url
 from mlptool.link import protocol
 from mlptool.workflows.flash import flash
 from mlptool_export.emit.folder import export, load_export
-from mlptool_export.emit.micropython import HEADER_BYTES, heap_bound
+from mlptool_export.emit.micropython import RUNTIME, heap_bound, runtime_module
+from mlptool_export.emit.micropython_archive import without_sections
 from mlptool_export.toolchain import tools as toolchain
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.stages.spectrum import SpectrumStage
@@ -21,7 +22,7 @@ from mlptool_trainer.model.activations import ACTIVATIONS
 from support.board_jobs import model_hash, random_fixed, random_inputs, refusal, succeed
 from support.emulators import micropython_board
 from support.feature_models import feature_model
-from support.micropython_runs import microbit, on_unix
+from support.micropython_runs import add_serial_test, microbit, on_unix, thumb_image
 from support.random_models import INPUT_KINDS
 
 FORMATS = ("q15", "q7", "q4")
@@ -167,7 +168,7 @@ def test_damaged_weights_and_too_little_memory_are_refused(tmp_path):
     with pytest.raises(AssertionError, match=r"MemoryError: .*model.bin needs 101\d\d\d bytes"):
         on_unix(tmp_path, "import model", heap="64k")
     good = (tmp_path / "model.bin").read_bytes()
-    flipped = good[:999] + bytes([good[999] ^ 4]) + good[1000:]
+    flipped = good[:-999] + bytes([good[-999] ^ 4]) + good[-998:]
     for bad in (good[:-1], good[:100], b"", good + b"\0", flipped, (tmp_path / "other" / "model.bin").read_bytes()):
         (tmp_path / "model.bin").write_bytes(bad)
         with pytest.raises(AssertionError, match=r"model\.bin"):
@@ -190,6 +191,8 @@ def test_mpy_cross_compiles_the_runtime_without_a_complaint(tmp_path, architectu
     export(random_fixed((4, 2)), tmp_path, target="micropython")
     command = [sys.executable, "-m", "mpy_cross", *(["--compat", version] if version else [])]
     assert not version or f"v{version}" in subprocess.check_output([*command, "--version"], text=True)
+    for source in RUNTIME.glob("mlp_*.py"):
+        (tmp_path / source.name).write_text(runtime_module(source.name))
     for source in tmp_path.glob("*.py"):
         if source.name != "mlp_thumb.py" or architecture == "armv6m":
             done = subprocess.run([*command, f"-march={architecture}", source], capture_output=True, check=True)
@@ -212,10 +215,10 @@ def test_31_bit_integers_and_the_thumb_path_on_the_microbit(tmp_path):
     with microbit() as board:
         for number, (form, activation, kind) in enumerate(cases):
             fixed = random_fixed((16, 5, 3), form, activation, kind)
-            export(fixed, tmp_path, target="micropython")
+            export(fixed, tmp_path, target="micropython", core="m0plus")
             inputs = random_inputs(fixed, 2)
             runtime = () if number else ("mlp_runtime.py", "mlp_thumb.py", "mlp_plain.py")
-            for name in (*runtime, "model.py", "model.bin", "model.m0plus"):
+            for name in (*runtime, "model.py", "model.bin"):
                 board.put(tmp_path / name)
             for path in ("thumb", "plain"):
                 board.restart()
@@ -229,9 +232,14 @@ def test_31_bit_integers_and_the_thumb_path_on_the_microbit(tmp_path):
                     board.run("gc.collect()")  # or garbage splits the heap into pieces too small to parse in
                     assert board.run(f"print(score(model, {row}))") == answer
                 # The plain path is taken where the image is missing, and also where the Thumb module is.
-                missing = "mlp_thumb.py" if form == FORMATS[-1] else "model.m0plus"
-                board.restart()
-                board.run(f"import os\nif {missing!r} in os.listdir(): os.remove({missing!r})")
+                if path == "thumb" and form == FORMATS[-1]:
+                    board.restart()
+                    board.run("import os; os.remove('mlp_thumb.py')")
+                elif path == "thumb":
+                    archive = tmp_path / "other" / "model.bin"
+                    archive.parent.mkdir(exist_ok=True)
+                    archive.write_bytes(without_sections((tmp_path / "model.bin").read_bytes(), ["m0plus"]))
+                    board.put(archive)
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -248,7 +256,7 @@ def test_each_thumb_image_runs_at_any_address(tmp_path, form):
         cpu = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
         cpu.ctl_set_cpu_model(model)
         cpu.mem_map(0x20000000, 0x10000)
-        cpu.mem_write(image, (tmp_path / f"model.{core}").read_bytes()[HEADER_BYTES:])
+        cpu.mem_write(image, thumb_image(tmp_path, core))
         for row in random_inputs(fixed, 4):
             cpu.mem_write(sample, row.tobytes())
             for register, value in {"R0": sample, "R1": scores, "SP": 0x20010000, "LR": end | 1}.items():
@@ -301,6 +309,7 @@ def test_the_whole_job_leaves_the_users_files_and_the_prompt(exported, plugged_i
 def test_both_serial_programs_answer_alike(tmp_path, has_binascii):
     fixed = random_fixed((16, 4, 3))
     export(fixed, tmp_path / "python", target="micropython")
+    add_serial_test(tmp_path / "python")
     export(fixed, tmp_path / "c")
     texts = (
         "run 3,16, z14",

@@ -6,8 +6,11 @@ import pytest
 import mlptool
 from mlptool.board.upload import micropython as uploader
 from mlptool.workflows.shared.results import Reporter
+from mlptool_export.emit import micropython as exporter
 from mlptool_export.emit.folder import export
 from mlptool_export.emit.micropython import RUNTIME, runtime_module
+from mlptool_export.emit.micropython_archive import sections_of
+from mlptool_export.emit.thumb_image import IMAGE_CORES
 from mlptool_trainer.features.stages.statistics import StatisticsStage
 from support.board_jobs import random_fixed
 from support.emulators import micropython_board
@@ -54,23 +57,52 @@ def test_flash_copies_the_boards_own_image_and_says_which_path_runs(tmp_path, mo
     monkeypatch.setattr(uploader, "_cores", lambda board: ["m3", "m0plus"])
     (tmp_path / "drive").mkdir()
     with micropython_board(tmp_path / "drive") as port:
-        for seed, (core, images) in enumerate([(None, ["model.m3"]), ("m0plus", ["model.m0plus"]), ("m4", [])]):
+        for seed, (core, images) in enumerate([(None, ["m3"]), ("m0plus", ["m0plus"]), ("m4", [])]):
             export(random_fixed((4, 2), seed=seed), tmp_path / "build", target="micropython", core=core)
             listener = Listener()
             mlptool.flash(tmp_path / "build", "micropython", port, reporter=listener)
-            assert [path.name for path in (tmp_path / "drive").glob("model.m*")] == images
+            sections = sections_of((tmp_path / "drive" / "model.bin").read_bytes())
+            assert [core for core in IMAGE_CORES if core in sections] == images
             assert "viper" in listener.said  # as the Unix port does with any files
             assert ("--core" in listener.said) == (not images)
 
 
 @pytest.mark.parametrize("error", ["MemoryError", "NotImplementedError", "RuntimeError"])
 @pytest.mark.parametrize(("module", "path"), [("mlp_viper", "plain"), ("mlp_statistics_viper", "viper")])
-def test_code_that_the_firmware_cannot_compile_is_passed_over(tmp_path, module, path, error):
+def test_code_that_the_firmware_cannot_compile_is_passed_over(tmp_path, monkeypatch, module, path, error):
     fixed, sample = feature_model([StatisticsStage.of(8, 1)], window=8, channels=1), signals(1, 8, 1)[0]
+    broken = {f"{module}.py": f"raise {error}"}
+    monkeypatch.setattr(exporter, "runtime_module", lambda file: broken.get(file) or runtime_module(file))
     export(fixed, tmp_path, target="micropython", core="portable")
-    (tmp_path / f"{module}.py").write_text(f"raise {error}")
     script = f"import model\nmodel.predict({sample.tolist()})\nprint([model.path] + list(model.scores))"
     assert on_unix(tmp_path, script) == [path, *np.ravel(fixed.run(sample))]
+
+
+def test_each_export_is_six_files_and_takes_the_place_of_the_last_in_the_folder_and_on_the_board(tmp_path):
+    build, drive, shared = tmp_path / "build", tmp_path / "drive", {"mlp_runtime.py", "mlp_thumb.py", "mlp_viper.py"}
+    plain, features = random_fixed((4, 2)), feature_model([StatisticsStage.of(8, 1)], window=8, channels=1)
+    drive.mkdir()
+    with micropython_board(drive) as port:
+        for fixed, sixth in (plain, "mlp_plain.py"), (features, "model.lib"), (plain, "mlp_plain.py"):
+            export(fixed, build, target="micropython", core="portable")
+            mlptool.flash(build, "micropython", port)
+            files = {*shared, "model.py", "model.bin", sixth}
+            assert {path.name for path in build.glob("[!.]*")} == files
+            assert {path.name for path in drive.glob("[!.]*")} == {*files, "mlp_serial.py", uploader.LEDGER}
+
+
+def test_the_floats_fit_the_microbit(tmp_path):
+    fixed, raw = random_fixed((4, 2), inputs="real"), [1.5, -20.0, 3.0, 0.25]
+    export(fixed, tmp_path, target="micropython", core="m0plus")
+    with microbit() as board:
+        for name in "mlp_runtime.py", "mlp_thumb.py", "mlp_floats.py", "model.py", "model.bin":
+            board.put(tmp_path / name)
+        board.restart()
+        board.run("import mlp_thumb")
+        board.run("import model")
+        board.run("_ = model.__getattr__('encode')")
+        board.run(f"_ = model.predict(model.encode({raw}))")
+        assert board.run("print(list(model.scores))") == fixed.run(fixed.encode(np.array(raw))).tolist()
 
 
 def test_no_plain_module_needs_the_firmware_to_have_const():

@@ -20,6 +20,7 @@ from mlptool_trainer.features.stages.raw import RawStage
 from support.emulators import OPTIBOOT, micropython_board, simavr
 from support.faulty_board import FaultyBoard
 from support.feature_models import feature_model, hard_signals
+from support.micropython_runs import add_serial_test
 
 
 def long_windows(window, channels, hop):
@@ -93,6 +94,7 @@ def test_both_serial_programs_count_a_part_once_and_refuse_one_out_of_order(imag
     ]
     lines = b"".join(request.line for request in requests)
     mlptool.export(FIXED, tmp_path, target="micropython", core="portable")
+    add_serial_test(tmp_path)
     command = ["micropython", "-c", "import mlp_serial; mlp_serial.serve()"]
     python = subprocess.run(command, input=lines, cwd=tmp_path, capture_output=True, check=True).stdout
     with serial.serial_for_url(virtual_url("virtual-m0", image)) as port:

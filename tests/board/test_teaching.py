@@ -10,6 +10,7 @@ from support.board_jobs import refusal, succeed
 from support.emulators import OPTIBOOT, micropython_board, simavr
 from support.faulty_board import FaultyBoard
 from support.knowing import blobs, hum, trained
+from support.micropython_runs import add_serial_test
 
 LESSONS = 12
 
@@ -69,6 +70,7 @@ def test_micropython_is_taught_too(folder, tmp_path):
     mlptool.export(
         mlptool.quantize(trained("classes")[0], learn=True), folder / "py", target="micropython", core="portable"
     )
+    add_serial_test(folder / "py")
     with micropython_board(folder / "py") as port:
         taught(folder, port, "py")
 

@@ -174,6 +174,7 @@ def test_micropython_with_the_heap_locked(form, tmp_path):
     fixed = ink_model(FORMS[form])
     canvas = mlptool.Canvas(fixed, "75x60")
     mlptool.export(fixed, tmp_path, "net", "micropython", core="portable", canvas="75x60")
+    assert len(list(tmp_path.glob("[!.]*"))) <= 6
     drawings = hard_bitmaps(canvas) + hard_points(canvas, 300)
     script = f"""
 import gc, micropython, net

@@ -12,7 +12,6 @@ from mlptool.emulation.measure import measure
 from mlptool.emulation.worst_case import worst_case
 from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.folder import load_export
-from mlptool_export.emit.micropython import HEADER_BYTES
 from mlptool_export.quantize.comparison import compare
 from mlptool_export.quantize.error_bound import error_bound
 from mlptool_export.toolchain.tools import compile_c
@@ -22,6 +21,7 @@ from mlptool_trainer.features.stages.raw import RawStage
 from mlptool_trainer.model.sample_format import SampleFormat
 from support import feature_models, streams
 from support.feature_models import feature_model, hard_signals, signals
+from support.micropython_runs import thumb_image
 from support.random_models import EMULATED, expected_replies, random_model
 
 
@@ -112,7 +112,7 @@ def test_a_thumb_image_streams(tmp_path):
     image, reading, scores, stream, end = 0x20003450, 0x20000000, 0x20000100, 0x20001000, 0x20002000
     cpu = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
     cpu.mem_map(0x20000000, 0x10000)
-    cpu.mem_write(image, (tmp_path / "model.m0plus").read_bytes()[HEADER_BYTES:])
+    cpu.mem_write(image, thumb_image(tmp_path, "m0plus"))
 
     def call(*arguments):
         for register, value in zip(("R0", "R1", "R2", "SP", "LR"), (*arguments, 0x20010000, end | 1), strict=True):

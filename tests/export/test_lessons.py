@@ -76,6 +76,7 @@ def test_every_core_learns_as_the_host_does(core, kind, tmp_path):
 def test_micropython_learns_and_saves_as_the_host_does(kind, tmp_path):
     fixed, inputs, labels = learner(kind, 12)
     mlptool.export(fixed, tmp_path, target="micropython", core="portable")
+    assert len(list(tmp_path.glob("[!.]*"))) <= 6
     script = f"""
 import model
 lessons, scores = model.lessons(), []
@@ -94,10 +95,10 @@ except ValueError:
     scores, lessons = scores_after_each(fixed, inputs, labels)
     unlearned = fixed.run(inputs[-1])
     expected = [np.column_stack([scores.argmax(axis=1), scores]).tolist(), scores[-1].argmax()]
-    for path in "viper", "plain":
+    for _ in "viper", "plain":
         assert on_unix(tmp_path, script) == [*expected, unlearned.argmax(), unlearned.argmax(), unlearned.tolist()]
         assert (tmp_path / "saved").read_bytes() == bytes(lessons)
-        (tmp_path / f"mlp_{path}.py").unlink()
+        (tmp_path / "mlp_viper.py").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("core", ["m0plus", "m4", "avr"])

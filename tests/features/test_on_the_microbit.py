@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from mlptool_export.emit.folder import export
-from mlptool_export.emit.micropython import HEADER_BYTES
 from mlptool_firmware import ROOT
 from mlptool_trainer.features.stages.average import AverageStage
 from mlptool_trainer.features.stages.slices import SlicesStage
@@ -12,7 +11,7 @@ from mlptool_trainer.features.stages.standardise import StandardiseStage
 from mlptool_trainer.features.stages.statistics import StatisticsStage
 from mlptool_trainer.features.stages.strokes import StrokesStage
 from support.feature_models import feature_model, signals
-from support.micropython_runs import microbit
+from support.micropython_runs import microbit, thumb_image
 from support.random_models import expected_replies
 
 STAGES = {
@@ -45,15 +44,16 @@ def test_a_stream_on_the_thumb_path(tmp_path):
     fixed = feature_model([AverageStage.over(4, 2)], window=8, channels=1, step=4, hidden=())
     export(fixed, tmp_path, target="micropython", core="m0plus")
     shape, readings = fixed.stream, signals(1, 12, 1)[0]
+    (tmp_path / "image").write_bytes(image := thumb_image(tmp_path, "m0plus"))
     with microbit() as board:
-        for name in "mlp_stream.py", "mlp_thumb.py", "model.m0plus":
-            board.put(tmp_path / name)
+        for path in ROOT / "micropython" / "mlp_stream.py", tmp_path / "mlp_thumb.py", tmp_path / "image":
+            board.put(path)
         board.restart()
         board.run("from mlp_stream import Stream, array")
         board.run("from mlp_thumb import init, run")
         board.run("import gc, micropython as m; gc.collect()")
-        board.run(f"code = array('h', range({((tmp_path / 'model.m0plus').stat().st_size - HEADER_BYTES) // 2}))")
-        board.run(f"f = open('model.m0plus', 'rb'); _ = f.read({HEADER_BYTES}), f.readinto(code)")
+        board.run(f"code = array('h', range({len(image) // 2}))")
+        board.run("f = open('image', 'rb'); _ = f.readinto(code)")
         board.run("scores = array('h', range(3)); state = init(code, scores)")
         board.run("path, input, CHANNELS, STEP, INPUT_RANGE = 'thumb', 0, 1, 4, (-32768, 32767)")
         numbers = shape.kept_readings, shape.hop, shape.first_hop, shape.hops_in_window, shape.state_bytes

@@ -112,4 +112,4 @@ def check_in_micropython(fixed, inputs, folder):
     for path in "viper", "plain":
         script = f"{LOCKED}print([model.path] + [score(row) for row in {inputs.tolist()}])"
         assert on_unix(folder, script, heap="16M") == [path, *expected_replies(fixed, inputs).tolist()]
-        (folder / f"mlp_{path}.py").unlink()
+        (folder / "mlp_viper.py").unlink(missing_ok=True)

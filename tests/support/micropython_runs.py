@@ -6,7 +6,18 @@ from contextlib import contextmanager
 
 import serial
 
+from mlptool_export.emit.micropython import runtime_module
+from mlptool_export.emit.micropython_archive import BLOCK_BYTES, sections_of
 from support.emulators import MICROBIT_MICROPYTHON, qemu
+
+
+def add_serial_test(folder):
+    """As `flash` does."""
+    (folder / "mlp_serial.py").write_text(runtime_module("mlp_serial.py"))
+
+
+def thumb_image(folder, core):
+    return sections_of((folder / "model.bin").read_bytes())[core][BLOCK_BYTES:]
 
 
 def on_unix(folder, script, heap="2M"):

@@ -57,9 +57,9 @@ def test_a_new_stage_runs_in_micropython(staged, tmp_path):
     inputs = random_inputs(staged, 8)
     script = f"import model\nprint([[model.predict(row)] + list(model.scores) for row in {inputs.tolist()}])"
     expected = [[scores.argmax(), *scores] for scores in staged.run(inputs)]
-    for path in "viper", "plain":
+    for _ in "viper", "plain":
         assert on_unix(tmp_path / "board", script) == expected
-        Path(f"board/mlp_{path}.py").unlink()
+        Path("board/mlp_viper.py").unlink(missing_ok=True)
 
 
 def test_stages_that_could_overflow_each_other_make_no_model():

@@ -97,11 +97,11 @@ def instructions_in_c(fixed: FixedModel, inputs: Array, folder: Path) -> float:
 
 
 def instructions_in_micropython(fixed: FixedModel, inputs: Array, folder: Path) -> float:
-    export(fixed, folder, target="micropython")
+    export(fixed, folder, target="micropython", core="m0plus")
     (folder / "timing.py").write_text(TIMED_CALLS)
     (folder / "samples").write_bytes(inputs.tobytes())
     with runs.microbit(*COUNT_INSTRUCTIONS) as board:
-        for name in ("mlp_runtime.py", "mlp_thumb.py", "model.py", "model.m0plus", "timing.py", "samples"):
+        for name in ("mlp_runtime.py", "mlp_thumb.py", "model.py", "model.bin", "timing.py", "samples"):
             board.put(folder / name)
         board.restart()
         for module in ("mlp_runtime", "mlp_thumb", "timing", "model"):  # one by one, or the heap is too scattered

@@ -6,7 +6,8 @@ from dataclasses import asdict
 from mlptool_export.cores.footprint import Footprint
 from mlptool_export.emit.c_runtime import amalgamate, render
 from mlptool_export.emit.c_source import c_files
-from mlptool_export.emit.micropython import RUNTIME, micropython_files
+from mlptool_export.emit.micropython import micropython_files, runtime_module
+from mlptool_export.emit.micropython_archive import RUNTIME_IMPORT
 from mlptool_export.program.canvas import Canvas
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_trainer.features import framing
@@ -36,10 +37,11 @@ def c_files_with(fixed: FixedModel, name: str, core: str | None, canvas: Canvas 
 def micropython_files_with(
     fixed: FixedModel, name: str, core: str | None, canvas: Canvas | None
 ) -> Mapping[str, str | bytes]:
-    files = micropython_files(fixed, name, core)
+    files = micropython_files(fixed, name, core, spare_file=bool(canvas))
     if canvas:
-        files |= {file: (RUNTIME / file).read_text(encoding="utf-8") for file in ("mlp_canvas.py", "mlp_framing.py")}
-        files[f"{name}_canvas.py"] = render("canvas.py", name=name, canvas=canvas, fields=asdict(canvas.framing))
+        code = RUNTIME_IMPORT.sub("", runtime_module("mlp_framing.py") + "\n\n" + runtime_module("mlp_canvas.py"))
+        fields = asdict(canvas.framing)
+        files[f"{name}_canvas.py"] = render("canvas.py", name=name, canvas=canvas, fields=fields, code=code)
     return files
 
 

@@ -1,13 +1,13 @@
-"""The MicroPython export: the runtime, a module for the model, and its numbers in binary files."""
+"""The MicroPython export: a module for the model, the loader and its three paths, and archives of the rest."""
 
 import json
 import keyword
-import re
 import sys
 
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
+from mlptool_export.emit.micropython_archive import RUNTIME_IMPORT, archive, packed_module
 from mlptool_export.emit.micropython_layers import RECORD_LENGTH, packed_layers, with_field_places
 from mlptool_export.emit.thumb_image import IMAGE_CORES, thumb_images
 from mlptool_export.program.dense import DenseStage
@@ -19,10 +19,11 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.task import Classification
 
 RUNTIME = ROOT / "micropython"
-MODULES = ("runtime", "thumb", "viper", "plain", "floats", "serial")  # that every model needs
+# Every model shares these files. A board compiles a file as it reads it, in less heap than a packed module takes.
+SHARED_MODULES = ("runtime", "thumb", "viper", "plain")
+MICROBIT_CORE = IMAGE_CORES[-1]  # its heap compiles the floats only from a file: the one case of a seventh
 # A board starts the first two by itself, and finds the others before any file.
 TAKEN_NAMES = {"boot", "main", "machine", "micropython", "microbit", "network", "pyb", "esp", "esp32", "rp2", "vfs"}
-HEADER_BYTES = 64
 RUNTIME_HEAP_BYTES = 4096
 LAYERS_INCLUDED = 9  # whose records and array objects that covers
 LAYER_HEAP_BYTES = 160  # for each further one
@@ -32,23 +33,37 @@ LESSONS_HEAP_BYTES = 8192  # for the modules that learn
 OPERATION_HEAP_BYTES = 288  # for the object that each dense layer then is
 
 
-def micropython_files(fixed: FixedModel, name: str, core: str | None = None) -> dict[str, str | bytes]:
-    """With `core`, only that core gets a compiled image."""
+def micropython_files(
+    fixed: FixedModel, name: str, core: str | None = None, *, spare_file: bool = False
+) -> dict[str, str | bytes]:
+    """With `core`, only that core gets a compiled image. `spare_file` leaves room for one more file among the six."""
     if name in TAKEN_NAMES or name in sys.stdlib_module_names or keyword.iskeyword(name):
         raise MlptoolError(f"MicroPython has its own use for the name {name!r}: choose another with --name")
-    modules, binaries = list(MODULES), {"bin": packed_layers(fixed.layers), "units": [_units(fixed).view("<i2")]}
+    # The modules of stages get a file of their own, which a micro:bit has no room for and its Thumb path can spare.
+    library = ".bin" if spare_file else ".lib" if _needs_program(fixed) else None
+    shared = [each for each in SHARED_MODULES if not (library and each == "plain")]
+    if core == MICROBIT_CORE and not library:
+        shared.append("floats")
+    modules = [each for each in ("floats", "plain") if each not in shared]
+    sections = {each: [np.frombuffer(image, "<i2")] for each, image in thumb_images(fixed, name, core).items()}
+    sections["units"] = _units(fixed)
     program = ProgramDescription(fixed) if _needs_program(fixed) else None
     if program:
-        modules, binaries["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
+        modules, sections["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
     if fixed.stream:
         modules += ["events", "serial_events"] if fixed.detector else ["stream"]
     if fixed.model.sample_format.is_drawing:
         modules.append("pen")
-    binaries |= {each: [np.frombuffer(image, "<i2")] for each, image in thumb_images(fixed, name, core).items()}
+    files: dict[str, str | bytes] = {f"mlp_{each}.py": runtime_module(f"mlp_{each}.py") for each in shared}
+    if library == ".lib":
+        files[f"{name}.lib"] = archive(fixed.fingerprint, _packed_modules(modules))
+    else:
+        sections |= _packed_modules(modules)
+    sections["layers"] = packed_layers(fixed.layers)  # last, since `flash` drops images and the last must stay
     return {
-        **_runtime_files(modules),
-        **{f"{name}.{suffix}": _binary(fixed, parts) for suffix, parts in binaries.items()},
-        f"{name}.py": _model_module(fixed, name, program),
+        **files,
+        f"{name}.bin": archive(fixed.fingerprint, sections),
+        f"{name}.py": _model_module(fixed, name, program, library, shared),
     }
 
 
@@ -115,17 +130,20 @@ def _needs_program(fixed: FixedModel) -> bool:
     return not all(isinstance(each.stage, DenseStage) and not each.stride for each in fixed.program.operations)
 
 
-def _runtime_files(modules: list[str]) -> dict[str, str]:
+def _packed_modules(modules: list[str]) -> dict[str, list[Array]]:
     """These modules, and all that they import."""
-    files, waiting = {}, list(modules)
+    sections, waiting = dict[str, list[Array]](), [f"mlp_{each}" for each in modules]
     while waiting:
-        if (file := f"mlp_{waiting.pop(0)}.py") not in files:
-            files[file] = runtime_module(file)
-            waiting += re.findall(r"^(?:from|import) mlp_(\w+)", files[file], re.MULTILINE)
-    return files
+        if (module := waiting.pop(0)) not in sections:
+            source = runtime_module(f"{module}.py")
+            sections[module] = [packed_module(source)]
+            waiting += [imported for imported, _ in RUNTIME_IMPORT.findall(source)]
+    return sections
 
 
-def _model_module(fixed: FixedModel, name: str, program: ProgramDescription | None) -> str:
+def _model_module(
+    fixed: FixedModel, name: str, program: ProgramDescription | None, library: str | None, shared: list[str]
+) -> str:
     source = (RUNTIME / "model.py.jinja").read_text(encoding="utf-8")
     template: Template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     return template.render(
@@ -139,6 +157,9 @@ def _model_module(fixed: FixedModel, name: str, program: ProgramDescription | No
         low=fixed.encoding.low,
         high=fixed.encoding.high,
         program=program,
+        library=library,
+        shared=shared,
+        unpacks=library or fixed.stream or fixed.model.sample_format.is_drawing,
         look_length=fixed.learning and fixed.look_length,
         rise=fixed.distance and fixed.distance.rise,
         stream=fixed.stream,
@@ -148,18 +169,13 @@ def _model_module(fixed: FixedModel, name: str, program: ProgramDescription | No
     )
 
 
-def _binary(fixed: FixedModel, parts: list[Array]) -> bytes:
-    """With the header that mlp_runtime.read checks."""
-    total = sum(int(part.sum(dtype=np.int64)) for part in parts)
-    types = {1: "b", 2: "h", 4: "i"}
-    header = f"{fixed.fingerprint:08X} {total} " + " ".join(f"{types[part.itemsize]} {len(part)}" for part in parts)
-    return header.ljust(HEADER_BYTES).encode("ascii") + b"".join(part.tobytes() for part in parts)
-
-
-def _units(fixed: FixedModel) -> Array:
-    """The floats that mlp_floats.py reads."""
+def _units(fixed: FixedModel) -> list[Array]:
+    """The whole numbers and the floats that mlp_floats.py reads."""
     encoding, softmax = fixed.channel_encoding, isinstance(fixed.task, Classification) and fixed.task.softmax
     pairs = [np.column_stack([fixed.score_scale, fixed.score_offset])]
     if not encoding.is_raw:
         pairs.append(np.column_stack([encoding.centre, encoding.gain]))
-    return np.append([softmax, encoding.low, encoding.high], np.concatenate(pairs)).astype("<f4")
+    return [
+        np.array([softmax, encoding.low, encoding.high], "<i4"),
+        np.concatenate(pairs).astype("<f4").ravel().view("<i2"),
+    ]

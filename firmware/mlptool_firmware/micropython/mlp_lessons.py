@@ -23,8 +23,8 @@ class Lessons:
         # `model` holds the module's globals.
         self.look, self.scores, self.look_at = model["look"], model["scores"], model["predict"]
         self.hash = (low_bits(int(model["HASH"][4:], 16)), low_bits(int(model["HASH"][:4], 16)))
-        self.module, self.labels = __import__("mlp_" + kind), labels
-        self.rule = with_fields(fields, read(model["file"] + ".stages", model["HASH"])[0])
+        self.module, self.labels = unpack("mlp_" + kind), labels
+        self.rule = with_fields(fields, read(model, "stages")[0])
         self.data = array("h", range(HEADER + value_count))
         self.reset()
 

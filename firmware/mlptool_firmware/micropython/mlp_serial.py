@@ -129,9 +129,9 @@ def serve(name="model", model_hash=None):
         del sys.modules[name]
     model = __import__(name)
     parts = Parts(model) if "PART" in dir(model) else None
-    events = "RULE_HASH" in dir(model) and __import__("mlp_serial_events").SerialEvents(model, store)
+    events = "RULE_HASH" in dir(model) and model.unpack("mlp_serial_events").SerialEvents(model, store)
     if "serial_lessons" not in dir(model):  # in the model, its lessons outlast a new start of this server
-        model.serial_lessons = "lessons" in dir(model) and __import__("mlp_serial_lessons").SerialLessons(model)
+        model.serial_lessons = "lessons" in dir(model) and model.unpack("mlp_serial_lessons").SerialLessons(model)
     greet(model, "00000000")
     pieces = []  # of the request that is arriving
     try:

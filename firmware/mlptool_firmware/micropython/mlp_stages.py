@@ -1,8 +1,7 @@
 # Runs a model's list of operations on the viper or the plain path, unless it is only a chain of dense layers. Each
 # other kind of stage has a module mlp_KIND.py, whose run finds the stage's fields as attributes.
+import sys
 from array import array
-
-from mlp_runtime import compiled, read
 
 
 def new_buffer(typecode, length):
@@ -39,14 +38,20 @@ class Operation:
     at = amended = state = frames = inputs = outputs = 0  # only an operation that has one of these pays heap for it
 
     def __init__(self, program, kind, fields, source, inputs, destination, at, outputs, amended, state, frames):
+        from mlp_runtime import compiled
+
         self.source, self.destination = source, destination
         if at or amended or state:
             self.at, self.amended, self.state = at, amended, state
         if kind == "dense":
-            self.function, self.stage = __import__("mlp_" + program.path).run_layer, fields
+            module = __import__("mlp_viper") if model["path"] == "viper" else unpack("mlp_plain")
+            self.function, self.stage = module.run_layer, fields
         else:
-            module = program.path == "viper" and kind in program.in_viper and compiled("mlp_" + kind + "_viper")
-            self.function, self.stage = (module or __import__("mlp_" + kind)).run, with_fields(fields, program.numbers)
+            module = (
+                model["path"] == "viper" and kind in program.in_viper and compiled("mlp_" + kind + "_viper", unpack)
+            )
+            self.function = (module or unpack("mlp_" + kind)).run
+            self.stage = with_fields(fields, program.numbers)
         # The functions take whole arrays, so a part of a buffer goes through a copy.
         if frames:
             self.frames, self.inputs = frames, new_buffer(program.shapes[source][0], inputs)
@@ -74,11 +79,11 @@ class Operation:
 class Program:
     # `shapes` has for each buffer its type, its length, and the length that a stream keeps of it. The first two buffers
     # are the model's `input` and `output`. That is `scores`, or for a model that learns a longer array.
-    def __init__(
-        self, file, model_hash, path, layers, input, output, scores, scratch_words, in_viper, shapes, operations
-    ):
-        self.path, self.layers, self.scores, self.in_viper, self.shapes = path, layers, scores, in_viper, shapes
-        self.numbers, self.scratch = read(file + ".stages", model_hash)[0], new_buffer("i", scratch_words)
+    def __init__(self, layers, input, output, scores, scratch_words, in_viper, shapes, operations):
+        from mlp_runtime import read
+
+        self.layers, self.scores, self.in_viper, self.shapes = layers, scores, in_viper, shapes
+        self.numbers, self.scratch = read(model, "stages")[0], new_buffer("i", scratch_words)
         layers[3] = None  # the buffers replace the layers' own arrays
         self.buffers = [input, output] + [new_buffer(typecode, length) for typecode, length, _ in shapes[2:]]
         operations = [Operation(self, *operation) for operation in operations]
@@ -86,6 +91,7 @@ class Program:
         self.once = [each for each in operations if not each.frames]
         self.states = [each.state for each in operations if each.state]
         self.numbers = None
+        getattr(sys, "modules", {}).pop("mlp_runtime", None)  # no global holds it, so its RAM is freed
 
     def stream_buffers(self):
         # A stream has its own of those that outlast a hop, and shares the others.

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlptool.board import devices
@@ -12,6 +11,7 @@ from mlptool.board.upload import Upload
 from mlptool.link import repl
 from mlptool.link.wire import POLL_SECONDS, PORT_FAULTS, Wire
 from mlptool_export.emit.micropython import runtime_module
+from mlptool_export.emit.micropython_archive import sections_of, without_sections
 from mlptool_export.emit.thumb_image import IMAGE_CORES
 from mlptool_export.toolchain.tools import MPREMOTE, ZIG
 from mlptool_firmware.boards import BAUD
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 TOOLS = (MPREMOTE,)
 LEDGER = "mlp_files.json"  # file name -> SHA-256 of what mlptool wrote
+SERIAL_TEST = "mlp_serial.py"  # no part of an export, as in C
 BEING_WRITTEN = "unfinished"  # so that an interrupted copy is still known as ours
 SILENCE_SECONDS = 10
 # The same core detection that the model runs at import. Firmware without asm_thumb gets no image.
@@ -37,6 +38,13 @@ def _mlp_cores(source):
         pass
     return []
 """
+# Or else the board would go on with the code that it had imported before the copy.
+FORGET_MODULES = """
+def _mlp_forget(names):
+    import sys
+    for name in names:
+        sys.modules.pop(name, None)
+"""
 PATHS = {
     "thumb": "the Thumb path, as compiled C",
     "viper": "the viper path",
@@ -46,17 +54,28 @@ PATHS = {
 
 def write(upload: Upload) -> str:
     port = upload.port or devices.only_port(upload.board_name)
+    name = upload.export.name
+    # The model's module comes last, when all that it loads is there.
+    paths = sorted(upload.export.files(), key=lambda path: path.name == f"{name}.py")
+    contents = {SERIAL_TEST: runtime_module(SERIAL_TEST).encode()} | {path.name: path.read_bytes() for path in paths}
+    archive = f"{name}.bin"
+    try:
+        sections = sections_of(contents[archive])
+    except ValueError as error:
+        raise MlptoolError(f"{upload.export.folder / archive} is damaged or outdated. Export it again.") from error
     with _board(port) as board:
         cores = _cores(board)
-        images = [path.name for core in cores for path in upload.export.files() if path.name == _image(upload, core)]
-        copied = _copy(board, _needed(upload, images[:1]), upload.overwrite)
-        _remove(board, {_image(upload, core) for core in IMAGE_CORES} - set(images[:1]))
+        images = [core for core in cores if core in sections]
+        contents[archive] = without_sections(contents[archive], set(IMAGE_CORES) - set(images[:1]))
+        copied = _copy(board, contents, upload.overwrite)
+        _remove_others(board, name, set(contents))
+        if copied:
+            modules = [name, *(file.removesuffix(".py") for file in copied if file.endswith(".py"))]
+            board.exec(f"{FORGET_MODULES}_mlp_forget({modules!r})\ndel _mlp_forget")
     upload.say(f"Copied {', '.join(copied)} to {port}." if copied else f"The files on {port} are up to date.")
     if cores and not images:
         getting = "" if ZIG.command() else f", after {ZIG.install}"
-        upload.say(
-            f"This board could run faster code, from {_image(upload, cores[0])}. Export without --core{getting}."
-        )
+        upload.say(f"This board could run faster code, compiled for {cores[0]}. Export without --core{getting}.")
     return port
 
 
@@ -65,9 +84,8 @@ def path_in_words(greeting_name: str) -> str:
     return f"The model runs on {PATHS[greeting_name.rpartition('-')[2]]}."
 
 
-def _copy(board: "SerialTransport", files: list[Path], overwrite: bool) -> list[str]:
+def _copy(board: "SerialTransport", contents: dict[str, bytes], overwrite: bool) -> list[str]:
     """Returns the names of the files that were new or had changed."""
-    contents = {path.name: path.read_bytes() for path in files}
     wanted = {name: sha256(data).hexdigest() for name, data in contents.items()}
     ledger = _read_ledger(board)
     present = {name: _digest(board, name) for name in wanted}
@@ -89,22 +107,16 @@ def _copy(board: "SerialTransport", files: list[Path], overwrite: bool) -> list[
     return changed
 
 
-def _remove(board: "SerialTransport", names: set[str]) -> None:
-    """Those that mlptool wrote. An earlier model's image would be found first, and refused."""
-    for name, digest in _read_ledger(board).items():
-        if name in names and board.fs_exists(name) and digest in (_digest(board, name), BEING_WRITTEN):
+def _remove_others(board: "SerialTransport", model: str, kept: set[str]) -> None:
+    """The files that mlptool wrote for an earlier export of this model, unless they were edited since."""
+    ledger = _read_ledger(board)
+    models = {name.removesuffix(".bin") for name in ledger if name.endswith(".bin") and board.fs_exists(name)}
+    for name, digest in ledger.items():
+        stem = name.partition(".")[0]
+        is_own = stem in {model, f"{model}_canvas"} - (models - {model})
+        is_unused = name not in kept and (is_own or (models == {model} and stem.startswith("mlp_")))
+        if is_unused and board.fs_exists(name) and digest in (_digest(board, name), BEING_WRITTEN):
             board.fs_rmfile(name)
-
-
-def _image(upload: Upload, core: str) -> str:
-    return f"{upload.export.name}.{core}"
-
-
-def _needed(upload: Upload, images: list[str]) -> list[Path]:
-    """Of the compiled images, only these. The model's module comes last, when all that it loads is there."""
-    others = {_image(upload, core) for core in IMAGE_CORES} - set(images)
-    files = [path for path in upload.export.files() if path.name not in others]
-    return sorted(files, key=lambda path: path.name == f"{upload.export.name}.py")
 
 
 @contextmanager
