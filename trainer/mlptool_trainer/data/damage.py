@@ -52,7 +52,7 @@ def damaged_files(dataset: Dataset) -> list[DamagedFile]:
 
 def _silent_or_clipped(recordings: list[Recording]) -> Iterator[DamagedFile]:
     """Both are judged beside the other files of the class, since a tone is often near its peak."""
-    swings, shares = map(np.array, zip(*(_swing_and_peak_share(each.readings) for each in recordings), strict=True))
+    swings, shares = map(np.array, zip(*(_swing_and_peak_share(each) for each in recordings), strict=True))
     usual_swing, most_share = np.median(swings, axis=0), np.maximum(_CLIPPED, _SEVERAL * np.median(shares, axis=0))
     is_silent = (swings <= _FAINT * usual_swing).all(axis=1) & (swings.any() or recordings[0].is_sound)
     is_clipped = ((shares > most_share) & (swings >= usual_swing)).any(axis=1)
@@ -60,10 +60,13 @@ def _silent_or_clipped(recordings: list[Recording]) -> Iterator[DamagedFile]:
         yield DamagedFile(recordings[place].path, "silent" if is_silent[place] else "clipped")
 
 
-def _swing_and_peak_share(readings: Array) -> tuple[Array, Array]:
+def _swing_and_peak_share(recording: Recording) -> tuple[Array, Array]:
+    """A sensor stops dead at its limit, but resampling ripples the flat top of a sound."""
+    readings = recording.readings
     low, high = readings.min(axis=0).astype(float), readings.max(axis=0).astype(float)
-    near = _NEAR_PEAK * (high - low)
-    return high - low, np.minimum(np.mean(readings < low + near, axis=0), np.mean(readings > high - near, axis=0)) * 2
+    near = _NEAR_PEAK * (high - low) * recording.is_sound
+    shares = np.minimum(np.mean(readings <= low + near, axis=0), np.mean(readings >= high - near, axis=0))
+    return high - low, 2 * shares * (high > low)
 
 
 def _under_two_labels(dataset: Dataset) -> Iterator[DamagedFile]:

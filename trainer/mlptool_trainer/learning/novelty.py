@@ -25,7 +25,7 @@ from mlptool_trainer.model.task import Classification, Rejecting
 from mlptool_trainer.wording import counted
 
 MOST_CLUSTERS = 4  # of a class: measuring so many takes no longer than the usual network's first layer
-DRIFT = 0.25  # of an input's deviation within its class: no cluster is narrower, since sensors drift
+DRIFT = 0.2  # of an input's deviation within its class: no cluster is narrower, since sensors drift
 FINEST = 1 / 256  # of an input's range: nor is it narrower than this, which the board's integers can still resolve
 FINEST_WHOLE = 0.5  # of a unit, for whole numbers: a count that is off by one is no anomaly
 ANOMALY_FALSE_ALARMS, UNKNOWN_FALSE_ALARMS = 0.01, 0.03  # a needless alarm costs more than a needless "unknown"

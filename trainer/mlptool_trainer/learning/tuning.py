@@ -18,9 +18,9 @@ from mlptool_trainer.learning.selection import CrossValidation, Score, select
 from mlptool_trainer.learning.settings import DISTORTIONS, Settings
 from mlptool_trainer.learning.single_run import train_once
 
-USUAL_PENALTY = 3.0
+USUAL_PENALTY = 2.0
 JITTERED = {"l2": 0.3, "augment": "jitter"}
-OTHER_SHORT_RUNS: tuple[dict[str, Any], ...] = {"l2": 0.3}, {"l2": 1.0}, {"l2": 10.0}, JITTERED
+OTHER_SHORT_RUNS: tuple[dict[str, Any], ...] = {"l2": 0.5}, {"l2": 8.0}, JITTERED, {"augment": "jitter"}
 CURVE_DECAY = 0.01  # in the long run: a sharp curve needs larger weights than the usual decay allows
 PLENTY = 2000  # independent rows, from which noise serves better than a penalty
 ENOUGH_ROWS = 4000  # folds times rows: more rows give a steadier score, so fewer of the folds are run

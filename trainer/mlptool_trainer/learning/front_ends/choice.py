@@ -65,6 +65,8 @@ def choose_front_end(data: Dataset, options: Mapping[str, Any], watcher: Watcher
     if len(open_to) == 1:
         return Choice(open_to[0], turn=turn)
     trials = _Trials(_selection(data), settings)
+    if settings.reject and not trials.are_cut_out:  # what time-delay layers learn shows less of what is unknown
+        open_to = [each for each in open_to if each is not SLIDING]
     scores = trials.validation.score_each(open_to, trials.score, watcher.part(0, 1, "choosing features"))
     blind = [scores[each] for each in scores if not each.shows_level]
     # A class's only recording has an offset of its own, and no trial can show whether the next one will share it.
