@@ -81,6 +81,13 @@ def test_a_version_2_file_with_clusters_opens_whole(kind, outputs):
     np.testing.assert_allclose(model.outputs([3, 5, 2]), outputs, atol=1e-5)
 
 
+def test_a_version_3_file_with_time_delay_layers_opens_whole():
+    """It learned a gesture amid a background, with --reject and for Q7. The figures are from when it was saved."""
+    model = load(Path(__file__).with_name("version-3-time-delay.npz"))
+    assert (model.time_delay.widths, model.events.background, model.events.threshold) == ((3, 4, 4, 4), (0, 2), 1.5)
+    np.testing.assert_allclose(model.outputs(np.sin(np.arange(192) / 7)), [1.582643, 8.846943, 32.846943], atol=1e-5)
+
+
 def test_a_file_says_which_release_wrote_it(path):
     with np.load(path) as file:
         assert json.loads(file["header"].tobytes())["written_by"] == mlptool.__version__

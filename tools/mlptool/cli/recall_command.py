@@ -36,7 +36,7 @@ SATURATED = "  (saturated)"
 @click.option("--port", help="Ask the board on this device or pyserial URL.")
 @click.option("--on-board", is_flag=True, help="Ask the board that was last flashed.")
 @click.option("--listen", metavar="PORT", help="Answer, on the host, the readings that a sketch prints on this port.")
-@click.option("--windows", is_flag=True, help="For a signal, show every window's answer instead of the events.")
+@click.option("--windows", is_flag=True, help="Show every window's answer, also if the model has a background class.")
 @seconds_option
 @baud_option
 @build_option
@@ -54,7 +54,8 @@ def command(
     """Classify images, WAV files, or the rows of tables. They need no labels.
 
     The host computes the same integers as a board. A drawing or a photo is first brought to look like the
-    training images, and what the network saw is shown. Of a long signal, the events are shown, as a board reports them.
+    training images, and what the network saw is shown. Of a long signal, the events are shown as a board reports them;
+    and each window's answer too, unless the model has a background class.
 
     \b
     Examples:
@@ -77,14 +78,15 @@ def command(
             terminal.say(f"{file.path}: the image is blank", style="bold")
         elif len(file.x) == 1:
             _show_one(terminal, file)
-        elif file.is_stream and not windows:
-            terminal.say(f"{file.path}: {counted(len(file.events), 'event')}", style="bold")
-            for event in file.events:
+        else:
+            events = f" {counted(len(file.events), 'event')}" if file.is_stream else ""
+            terminal.say(f"{file.path}:{events}", style="bold")
+            for event in file.events if file.is_stream else ():
                 terminal.say(_event_line(event))
-        elif not terminal.as_json:
-            terminal.say(f"{file.path}:\n{_heading(file.fixed)}", style="bold")
-            _show_rows(file)
-            click.echo()
+            if not terminal.as_json and (windows or not _is_mostly_quiet(file.fixed)):
+                terminal.say(_heading(file.fixed), style="bold")
+                _show_rows(file)
+                click.echo()
     say_saturated(terminal, result.saturated)
     if result.rounded:
         rounded = counted(result.rounded, "sample")
@@ -104,7 +106,7 @@ def _listen(
         for number, heard in enumerate(answers_heard(port, model, seconds, baud, build, terminal)):
             if terminal.as_json:
                 click.echo("\n".join(json.dumps(entry | {"file": port}) for entry in heard.entries()))
-            elif heard.windows.fixed.detector and not windows:
+            elif _is_mostly_quiet(heard.windows.fixed) and not windows:
                 if number == 0:
                     terminal.say("Listening for events. Add --windows to see every answer.", style="bold")
                 for event in heard.events.values():
@@ -113,6 +115,14 @@ def _listen(
                 if number == 0:
                     terminal.say(_heading(heard.windows.fixed), style="bold")
                 _show_rows(heard.windows)
+                for event in heard.events.values():
+                    terminal.say(f"Event: {_event_line(event)}", style="bold")
+
+
+def _is_mostly_quiet(fixed: FixedModel) -> bool:
+    """A model with a background class mostly answers with that, so only its events are of interest."""
+    rule, form = fixed.model.event_rule, fixed.model.sample_format
+    return bool(fixed.detector and rule and (form.background or (form.is_sound and fixed.layers and rule.background)))
 
 
 def _event_line(event: Entry) -> str:
