@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import mlptool
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.learning.layers import LayeredNetwork, Pooling, TimeDelayLayer
 from mlptool_trainer.learning.network import Objective
+from mlptool_trainer.learning.training import train_on
 from mlptool_trainer.model.activations import Activation
 from support.sounds import RATE, word, write_wav
 
@@ -138,3 +140,14 @@ def test_fit_keeps_to_a_share_of_the_processor(tmp_path):
     assert tight.trained.time_delay.widths[1] < ample.trained.time_delay.widths[1]
     with pytest.raises(mlptool.MlptoolError, match="rate"):
         mlptool.train_file(log, fit="10%", **options)
+
+
+@pytest.mark.parametrize(("seconds", "is_named"), [(0.6, False), (2.1, True), (3.2, True)])
+def test_a_word_that_is_too_long_to_be_seen_whole_is_named(seconds, is_named, tmp_path):
+    random, said = np.random.default_rng(0), []
+    for number in range(4):
+        sound = np.pad(0.3 * np.sin(np.linspace(0.5, 1.5, int(seconds * RATE)).cumsum()), RATE * 3 // 4)
+        write_wav(tmp_path / "words" / "phrase" / f"{number}.wav", sound + random.normal(0, 0.003, len(sound)))
+        write_wav(tmp_path / "words" / "background" / f"{number}.wav", random.normal(0, 0.003, 6 * RATE))
+    train_on(read_training_data(tmp_path / "words")[0], {"epochs": 1}, say=said.append)
+    assert any("phrase" in line for line in said) == is_named

@@ -22,6 +22,7 @@ from mlptool_trainer.learning.loop import ALL_DONE, INTERRUPTED, Progress, Watch
 from mlptool_trainer.learning.novelty import with_rejection
 from mlptool_trainer.learning.settings import AUTO, RAW, TIME_DELAY, Settings, choose
 from mlptool_trainer.learning.single_run import train_once
+from mlptool_trainer.learning.time_delay.sound import too_long_words
 from mlptool_trainer.learning.time_delay.training import pooled_table, recipe_for, train_time_delay
 from mlptool_trainer.learning.tuning import open_to_tuning, tune
 from mlptool_trainer.model.events import EventRule, background_outputs
@@ -139,6 +140,8 @@ def train_on(
         raise MlptoolError("normal has a meaning only for the task anomaly")
     data = without_glitches(data, say)
     model, table = _resumed(data, options, resume, watcher) if resume else _new(data, options, watcher)
+    for line in too_long_words(model, data):
+        say(line)
     return with_event_rule(with_rejection(model, table(), settings, say) if settings.reject else model)
 
 

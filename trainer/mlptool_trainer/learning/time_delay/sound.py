@@ -1,9 +1,14 @@
 """Time-delay networks for words and other short sounds."""
 
+import math
+import statistics
+from collections import defaultdict
+
 import numpy as np
 
 from mlptool_trainer.arrays import Array, row_blocks
 from mlptool_trainer.data.dataset import Dataset
+from mlptool_trainer.data.sound.clips import event_length
 from mlptool_trainer.data.sound.sampling import LOW_RATE
 from mlptool_trainer.data.windows import sliding_windows
 from mlptool_trainer.errors import MlptoolError
@@ -20,6 +25,8 @@ from mlptool_trainer.learning.time_delay.recipe import (
     within,
 )
 from mlptool_trainer.learning.time_delay.sound_batches import SoundBatches, Words, powers_of, ratios_of
+from mlptool_trainer.model.float_model import Model
+from mlptool_trainer.wording import printable
 
 HOP_SECONDS, FRAME, BANDS = 0.016, 256, 24
 BATCH_SIZE = 64
@@ -56,7 +63,7 @@ def sound_recipe(data: Dataset, settings: Settings, earlier: FrontEnd | None = N
     pooling: tuple[str, ...]
     if is_background.any():
         widths, steps, share = COMMANDS if len(np.unique(data.y[rows])) > 1 else WAKE
-        shapes, pooling = _listening_shapes(data, words, frames, rate), ("max",)
+        shapes, pooling = _listening_shapes(words, frames), ("max",)
         background = [(frames_in(readings), row) for readings, row in _background(data, is_background)]
     else:
         (widths, steps, share), shapes, pooling = CLIPS, within(CLIP_SHAPES, frames.frames), ("mean", "max")
@@ -78,20 +85,34 @@ def _frames(window: int, channels: int, rate: int, settings: Settings) -> Slidin
     return SlidingStage(spectrum, window, channels, max(hop, 1))
 
 
-def _listening_shapes(data: Dataset, words: Words, frames: SlidingStage, rate: int) -> tuple[tuple[int, int], ...]:
+def _listening_shapes(words: Words, frames: SlidingStage) -> tuple[tuple[int, int], ...]:
     """The last layer grows until the network sees nearly every word whole."""
     *first, (span, stride) = LISTENING_SHAPES
     lengths = words.ends - words.starts
     lengths = lengths * (lengths < STEADY * frames.frames)
     while reach_of((*first, (span, stride))) < lengths.max() and span < LONGEST_SPAN:
         span += 1
-    shapes, seconds = within((*first, (span, stride)), frames.frames), frames.hop / rate
-    if reach_of(shapes) < lengths.max() and data.sample_format.has_words:
-        raise MlptoolError(
-            f"{data.y[words.rows[lengths.argmax()]]} lasts about {lengths.max() * seconds:.1f} s, and the network "
-            f"can see {reach_of(shapes) * seconds:.1f} s; record a shorter phrase"
-        )
-    return shapes
+    return within((*first, (span, stride)), frames.frames)
+
+
+def too_long_words(model: Model, data: Dataset) -> list[str]:
+    """A line for each class whose words last longer than the model can see at once."""
+    form, seen = data.sample_format, data.sample_format.window
+    if not (form.is_sound and form.background):
+        return []
+    if model.time_delay and model.front_end:
+        shapes = tuple(zip(model.time_delay.spans, model.time_delay.strides, strict=True))
+        seen = reach_of(shapes) * frames_of_front_end(model.front_end).hop
+    lengths = defaultdict(list)
+    for recording in data.whole_recordings():
+        for start, stop, label in (span for span in recording.spans if str(span.label) not in form.background):
+            lengths[str(label)].append(event_length(recording.readings[start:stop, 0], form.sound_rate))
+    return [
+        f"{printable(label)} lasts about {usual / form.sound_rate:.1f} s, and the network sees only "
+        f"{seen / form.sound_rate:.1f} s at once, so a part of it may set it off. A shorter phrase is safer."
+        for label, own in lengths.items()
+        if seen < (usual := statistics.median_low(own)) < math.inf  # a steady sound has no end
+    ]
 
 
 def _background(data: Dataset, is_background: Array) -> list[tuple[Array, int]]:
