@@ -103,3 +103,10 @@ def test_a_channel_that_the_first_table_lacks_is_not_lost_unasked(tmp_path, firs
     with pytest.raises(MlptoolError, match=r"a\.csv.*--ignore q"):
         read_training_data(tmp_path)
     assert read_training_data(tmp_path, ReadOptions(ignore=("q",)))[0].x.tolist() == [[1.5], [3.5]]
+
+
+def test_a_regression_on_windows_predicts_the_target_of_each_last_row(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(40, 2))
+    np.savetxt(tmp_path / "log.csv", rows, delimiter=",", header="x,target", comments="")
+    dataset, _ = read_training_data(tmp_path / "log.csv", ReadOptions(window=10, step=10))
+    assert np.array_equal(dataset.y, rows[9::10, 1:])

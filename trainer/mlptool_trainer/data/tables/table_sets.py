@@ -183,7 +183,7 @@ def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOpti
     scale, form = EventScale.of_log(form.window), replace(form, rate=recordings[0].rate)
     cut, with_rests, found = segmented(recordings, form, scale, options)
     dataset = cut_windows(source, cut, with_rests, form.step)
-    if options and not set(with_rests.background) & set(dataset.y.astype(str)) and with_rests.repeated:
+    if options and with_rests.repeated and not np.isin(with_rests.background, dataset.y.astype(str)).any():
         # No rest is as long as a window, so the events are learned with the rests around them, as they came.
         dataset, found = cut_windows(source, recordings, form, form.step), []
     notes += found
