@@ -9,7 +9,7 @@ import soundfile
 from PIL import Image
 
 import mlptool
-from mlptool_trainer.data.file_labels import labels_in_names
+from mlptool_trainer.data.folders import labels_in_names
 from mlptool_trainer.data.images.image_files import read_grey
 from mlptool_trainer.data.reading import ReadOptions, read_training_data
 

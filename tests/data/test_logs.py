@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import mlptool
 from mlptool_trainer.data.logs.stream import LogStream
-from mlptool_trainer.data.tables.parsing import read_table
+from mlptool_trainer.data.tables.table_files import read_table
 from support.reading import read_like
 
 X = np.round(np.random.default_rng(0).normal(size=(40, 3)), 2)
@@ -88,6 +88,13 @@ def test_lines_cut_at_the_ends_and_by_a_restart_are_left_out(table, form):
     lines = lines_of(form)
     log = table([lines[0][8:], *lines[1:20], lines[20][:7], "boot", *lines[21:39], lines[39][:7]], end="")
     assert np.array_equal(log.values, np.delete(X, [0, 20, 39], axis=0))
+
+
+@pytest.mark.parametrize("form", ["{},{},{}", "{}\t{}\t{}\t", "{};{};{}"])
+def test_a_first_line_that_is_cut_anywhere_after_its_first_number_is_left_out(table, form):
+    first, *others = lines_of(form)
+    for start in range(first.index(form[2]), len(first)):
+        assert np.array_equal(table([first[start:], *others]).values, X[1:])
 
 
 @pytest.mark.parametrize(
@@ -259,7 +266,7 @@ def test_a_stream_that_ends_amid_other_readings_says_so():
     stream = LogStream("port")
     for line in [*lines_of("bias {}"), *lines_of("{},{},{}")[:30]]:
         stream.feed(f"{line}\n".encode())
-    with pytest.raises(mlptool.MlptoolError, match="line 70"):
+    with pytest.raises(mlptool.MlptoolError, match="line 61"):
         stream.finish()
 
 

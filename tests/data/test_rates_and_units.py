@@ -7,8 +7,8 @@ import pytest
 
 import mlptool
 from mlptool_trainer.data.held_out import load_held_out
+from mlptool_trainer.data.logs.stream import ArrivalRate
 from mlptool_trainer.data.options import ReadOptions
-from mlptool_trainer.data.rates import ArrivalRate
 from mlptool_trainer.data.reading import read_test_data, read_unlabelled
 from mlptool_trainer.data.training_data import prepare_training
 from mlptool_trainer.errors import MlptoolError

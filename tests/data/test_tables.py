@@ -150,6 +150,8 @@ def test_a_table_of_small_whole_readings_is_not_bytes(read):
         ("a,rings\n" + "".join(f"{i * 7 % 11}.5,{5 + i * 7 % 30}\n" for i in range(300)), "--task"),
         ("".join(f"1,{200 + i * 7 % 9}\t{'ab'[i % 2]}\n" for i in range(9)), "--decimal"),
         ("".join(f"1,{200 + i * 7 % 9};{'ab'[i % 2]}\n" for i in range(9)), "--decimal"),
+        (text_of([HEADER, *([*row[:3], "apple"] for row in ROWS)]), "--label"),
+        (text_of([["apple", *row[:3]] for row in ROWS]), "--label"),
         (text_of([["a", "b", "activity", "label"], *ROWS]), "--label"),
         ("a,label\n" + "".join(f"{i * 7 % 11}.5,{65 + i * 7 % 26}\n" for i in range(300)), "--task"),
     ],

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mlptool_trainer.data.reading import read_training_data
-from mlptool_trainer.data.tables.parsing import read_table
+from mlptool_trainer.data.tables.table_files import read_table
 
 BYTES = 100_000_000
 LOGS = {  # each restarts every 2,000 lines

@@ -6,10 +6,8 @@ from contextlib import closing
 
 from mlptool.board import devices
 from mlptool.link.wire import PortLost, Wire
-from mlptool_trainer.data.logs.log import Log
-from mlptool_trainer.data.logs.readings import Readings
-from mlptool_trainer.data.logs.stream import LINES_TO_TELL, LogStream
-from mlptool_trainer.data.rates import ArrivalRate
+from mlptool_trainer.data.logs.log import Log, Readings
+from mlptool_trainer.data.logs.stream import LINES_TO_TELL, ArrivalRate, LogStream
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import quoted
 

@@ -13,10 +13,10 @@ from mlptool_firmware.boards import BAUD
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.images.pixel_rows import fitted_samples
 from mlptool_trainer.data.logs.recording_file import described
+from mlptool_trainer.data.logs.stream import StreamSamples
 from mlptool_trainer.data.rates import differ, rounded_rate
 from mlptool_trainer.data.scale import units_note
 from mlptool_trainer.data.schema import Schema
-from mlptool_trainer.data.tables.stream_samples import StreamSamples
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.events import Debouncer
 from mlptool_trainer.model.file import DEFAULT_MODEL

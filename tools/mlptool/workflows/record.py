@@ -11,7 +11,7 @@ from mlptool.link.listening import Listener
 from mlptool.workflows.shared.interruption import at_ctrl_c
 from mlptool.workflows.shared.results import SILENT, PathName, Reporter, Result
 from mlptool_firmware.boards import BAUD
-from mlptool_trainer.data.logs.readings import Readings
+from mlptool_trainer.data.logs.log import Readings
 from mlptool_trainer.data.logs.recording_file import EarlierChannels, RecordingFile, class_folder, described
 
 DEFAULT_DATA = "data"

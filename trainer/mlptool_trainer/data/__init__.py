@@ -2,7 +2,7 @@
 
 Reading goes one way, and `reading` is its entry point:
 
-    finding       a path becomes a `Source`, with the help of `folders`, `file_labels`, `edge_impulse` and `text`
+    finding       a path becomes a `Source`, with the help of `folders`, `edge_impulse` and `text`
     tables/       bytes, then rows with a role for each column, then samples or recordings
     logs/         serial logs, from a file or a port, whose lines share a shape; tables/ takes them for rows
     sound/        files of sound and their label tracks, as recordings
@@ -14,7 +14,7 @@ Reading goes one way, and `reading` is its entry point:
 `training_data` then makes a run's two parts of them:
 
     split         holds out whole units, which independence/ finds
-    resuming      keeps a resumed model's samples on their sides, by the record in its `held_out` file
-    precision     rounds readings as a board will
+    held_out      keeps those beside the model, with the record by which a resumed one stays honest
+    scale         rounds readings as a board will
     damage        names silent and clipped files
 """

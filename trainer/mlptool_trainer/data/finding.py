@@ -10,11 +10,10 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import edge_impulse, folders, limits
-from mlptool_trainer.data.arrays import idx
+from mlptool_trainer.data.arrays.array_files import find_idx_pairs, is_idx, read_idx, read_idx_pair, read_npy, read_npz
 from mlptool_trainer.data.arrays.array_sets import ArraySource, array_samples
-from mlptool_trainer.data.arrays.numpy_files import read_npy, read_npz
 from mlptool_trainer.data.dataset import Dataset, Provenance
-from mlptool_trainer.data.file_labels import labels_in_names
+from mlptool_trainer.data.folders import labels_in_names
 from mlptool_trainer.data.images.image_files import is_image, read_grey
 from mlptool_trainer.data.images.image_sets import ImageSource, ReadableImages, picture_features
 from mlptool_trainer.data.schema import Schema, Source
@@ -57,8 +56,8 @@ def main_part(path: Path, hints: Hints) -> Source:
     if path == BUNDLED_DIGITS:
         rows = np.loadtxt(path, np.uint8, delimiter=",")
         return ArraySource(path, rows[:, :-1].reshape(-1, 8, 8), rows[:, -1])
-    if pairs := idx.find_pairs(path):
-        return ArraySource(path, *idx.read_pair(*pairs[0]))
+    if pairs := find_idx_pairs(path):
+        return ArraySource(path, *read_idx_pair(*pairs[0]))
     if path.is_dir() and (parts := folders.own_parts(path)):
         return main_part(parts[0], hints)
     return _folder(path, hints) if path.is_dir() else _file(path, hints)
@@ -66,8 +65,8 @@ def main_part(path: Path, hints: Hints) -> Source:
 
 def own_test_part(path: Path, hints: Hints) -> Source | None:
     """Most data sets have none."""
-    if pairs := idx.find_pairs(path):
-        return ArraySource(path, *idx.read_pair(*pairs[1])) if len(pairs) > 1 else None
+    if pairs := find_idx_pairs(path):
+        return ArraySource(path, *read_idx_pair(*pairs[1])) if len(pairs) > 1 else None
     if path.is_dir():
         return main_part(parts[1], hints) if (parts := folders.own_parts(path)) and parts[1] else None
     if path.suffix.lower() == ".npz" and path.exists() and (arrays := read_npz(path, test=True)):
@@ -87,13 +86,13 @@ def unlabelled_samples(path: Path, schema: Schema) -> Dataset:
         return Dataset(x, np.zeros(1), sample_format=schema.form, provenance=Provenance.of_files([path]))
     if is_sound(path):
         return sound_samples(path, schema)
-    if not idx.is_idx(path) and suffix not in (".npy", ".npz"):
+    if not is_idx(path) and suffix not in (".npy", ".npz"):
         tables = _tables(path, [(path, path.stem)], Hints.of(schema), ()).tables
         if len(tables) > 1:
             raise MlptoolError(f"{path}: has {len(tables)} sheets of numbers; save the one to recall by itself")
         return table_samples(tables[0][0], schema)
     arrays = read_npz(path) if suffix == ".npz" else None
-    x = arrays[0] if arrays else read_npy(path) if suffix == ".npy" else idx.read_idx(path, 3)
+    x = arrays[0] if arrays else read_npy(path) if suffix == ".npy" else read_idx(path, 3)
     x = x[None] if x.size == schema.sample_length or x.shape == schema.form.source_shape else x
     x = x[0] if x.ndim > 2 and x.shape[1] == 1 else x
     if x.shape[1:] == (schema.sample_length + schema.targets,):
@@ -176,6 +175,6 @@ def _checked_suffix(path: Path) -> str:
     if path.is_dir():
         raise MlptoolError(f"{path}: is a folder; name the files in it, or score it with `mlptool test`")
     is_other_json = path.suffix.lower() == ".json" and not edge_impulse.is_recording(path)
-    if (path.suffix.lower() in _NEEDS_SAVING or is_other_json) and not idx.is_idx(path):
+    if (path.suffix.lower() in _NEEDS_SAVING or is_other_json) and not is_idx(path):
         raise MlptoolError(f"{path}: {path.suffix} files are not read; unpack it, or save it as CSV")
     return path.suffix.lower()

@@ -140,29 +140,3 @@ def interpolated(times: Array, clock: Array, values: Array) -> Array:
 def whole_like(old: Array, new: Array) -> Array:
     """A sensor that gives whole numbers gives them at any rate, and a model of whole numbers needs no floats."""
     return np.where((old % 1 == 0).all(axis=0), np.rint(new), new)
-
-
-class ArrivalRate:
-    """The rate at which readings come from a port: a line fitted to their count over time, in constant memory."""
-
-    _FEWEST_SECONDS = 1.0
-    _MOST_JITTER = 0.1  # seconds; readings that stray further from the line come with pauses, and have no rate
-
-    def __init__(self) -> None:
-        self._count, self._start, self._seconds = 0, 0.0, 0.0
-        self._moments = np.zeros((3, 3))  # sums of the products of 1, the count and the time
-
-    def add(self, count: int, now: float) -> None:
-        self._start = self._start if self._count else now
-        self._count, self._seconds = self._count + count, now - self._start
-        point = np.array([1, self._count, self._seconds])
-        self._moments += np.outer(point, point)
-
-    @property
-    def rate(self) -> float | None:
-        if self._seconds < self._FEWEST_SECONDS or self._moments[0, 0] < 3:
-            return None
-        means = self._moments / self._moments[0, 0]
-        (of_count, together), (_, of_time) = means[1:, 1:] - np.outer(means[0, 1:], means[0, 1:])
-        is_steady = of_time - together**2 / of_count < max(self._MOST_JITTER**2, TOLERANCE**2 * of_time)
-        return rounded_rate(float(of_count / together)) if is_steady else None

@@ -1,16 +1,22 @@
-"""Noticing readings that are in other units than a model has learned, as with g and m/s²."""
+"""The size of readings: other units than a model has learned, and more digits than a board's floats hold."""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.model.sample_format import SampleFormat, Spread
-from mlptool_trainer.wording import listed
+from mlptool_trainer.wording import listed, quoted
 
 _FAR = 2  # times larger or smaller
 _MEASURED_SAMPLES = 2000
 _MOST_CHANNELS = 64  # more are measured as one
 _AXES = 3
+
+_NOTICEABLE = 0.002  # rounding, as a share of a column's standard deviation
+_MOST_NAMED = 12
 
 
 def measure_magnitudes(dataset: Dataset) -> tuple[Spread, ...]:
@@ -64,3 +70,35 @@ def _channels_each(form: SampleFormat, channels: int) -> int:
     if channels > _MOST_CHANNELS:
         return channels
     return _AXES if form.window > 1 and channels % _AXES == 0 else 1
+
+
+def coarse_channels(dataset: Dataset) -> Array:
+    """The columns that vary so little beside their size that a board's 32-bit floats change them noticeably."""
+    if np.can_cast(dataset.x.dtype, np.float32):
+        return np.empty(0, np.intp)
+    readings = dataset.readings[spread(len(dataset.x), _MEASURED_SAMPLES)].astype(np.float64)
+    errors = np.abs(readings.astype(np.float32) - readings).max(axis=(0, 1))
+    varies = np.ptp(readings, axis=(0, 1)) > 0
+    return np.flatnonzero(varies & (errors > _NOTICEABLE * readings.std(axis=(0, 1))))
+
+
+def rounded(dataset: Dataset, channels: Array) -> Dataset:
+    if not len(channels):
+        return dataset
+    readings = dataset.readings.astype(np.float64)
+    readings[..., channels] = readings[..., channels].astype(np.float32)
+    return replace(dataset, x=readings.reshape(dataset.x.shape))
+
+
+def rounding_notes(dataset: Dataset, channels: Array) -> list[str]:
+    if not len(channels):
+        return []
+    names, advice = dataset.sample_format.columns, []
+    for channel in channels:
+        values = dataset.readings[..., channel]
+        offset = round(float(values.min()), -math.ceil(math.log10(np.ptp(values))))  # a round number near them all
+        advice.append(f"{offset:.15g} from {quoted(names[channel]) if names else f'feature {channel + 1}'}")
+    return [
+        "A board's floats have about seven digits, so some readings were rounded as it will round them. "
+        f"To keep their detail, subtract as you log: {', '.join(advice[:_MOST_NAMED])}."
+    ]

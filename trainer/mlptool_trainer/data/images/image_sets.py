@@ -14,8 +14,16 @@ from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.folders import LabelledFiles, first_of_each, left_out
 from mlptool_trainer.data.images.image_files import UnreadableImageError, read_grey
 from mlptool_trainer.data.images.ink import is_dark_ink, lift
-from mlptool_trainer.data.images.ink_choice import LOOKED_AT, ink_does_better, is_likely_ink, may_be_ink
-from mlptool_trainer.data.images.ink_style import measure_style, plain_style, prepare, reframe
+from mlptool_trainer.data.images.ink_style import (
+    LOOKED_AT,
+    ink_does_better,
+    is_likely_ink,
+    may_be_ink,
+    measure_style,
+    plain_style,
+    prepare,
+    reframe,
+)
 from mlptool_trainer.data.images.pixels import Shape, describe, resize, resized, within
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema, Source

@@ -8,8 +8,7 @@ import numpy as np
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.dataset import Dataset
 from mlptool_trainer.data.images.image_sets import image_features
-from mlptool_trainer.data.images.ink_choice import LOOKED_AT, is_lifted_ink
-from mlptool_trainer.data.images.ink_style import measure_style
+from mlptool_trainer.data.images.ink_style import LOOKED_AT, is_lifted_ink, measure_style
 from mlptool_trainer.data.images.pixels import Shape, describe, pixel_range, resize_rows, resized
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import TextIO
 
 from mlptool_trainer.data import folders, limits
-from mlptool_trainer.data.logs.log import Log
-from mlptool_trainer.data.logs.readings import Readings
+from mlptool_trainer.data.logs.log import Log, Readings
 from mlptool_trainer.data.tables.cells import name_key
-from mlptool_trainer.data.tables.parsing import read_table
-from mlptool_trainer.data.tables.table_files import RATE_SUFFIX
+from mlptool_trainer.data.tables.table_files import RATE_SUFFIX, read_table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import counted, listed, quoted
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.logs.left_out import LeftOut, is_blank, without_controls
+from mlptool_trainer.data.logs.log import LeftOut, is_blank, without_controls
 from mlptool_trainer.data.tables.cells import is_missing, is_number, parse_number
 from mlptool_trainer.data.tables.layout import Layout, split_cells
 from mlptool_trainer.data.tables.table import Table, tidied_words
@@ -98,12 +98,15 @@ class CellRows:
             is_tail = place == 0 and is_number(cells[-1]) != (self.width - 1 in self._codes)
             if not (place in restarts or (len(cells) < self.width and (is_tail or place == last))):
                 raise self._misfit_error(number)
+        cut = dict(self._misfits)
         last_cells = self._strays.get(self.width - 1, {})
-        for number, cell in last_cells.items():
-            place = int(np.searchsorted(lines, number)) + 1
-            if not (place in restarts or (place == last and cell in ("", "-", "+"))):
-                return self._misfits
-        return self._misfits | last_cells
+        ends = {int(np.searchsorted(lines, number)) + 1: cell for number, cell in last_cells.items()}
+        if all(place in restarts or (place == last and cell in ("", "-", "+")) for place, cell in ends.items()):
+            cut |= last_cells
+        # A capture that begins just before a separator leaves an empty cell, in a column that has no other.
+        if len(lines) and self._layout.names is None and {int(lines[0]): ""} in (self._strays.get(0), last_cells):
+            cut[int(lines[0])] = self._layout.separator
+        return cut
 
     def _misfit_error(self, number: int) -> MlptoolError:
         count = len(split_cells(self._misfits[number], self._layout.separator))

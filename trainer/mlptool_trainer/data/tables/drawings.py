@@ -9,9 +9,8 @@ from mlptool_trainer.data import limits
 from mlptool_trainer.data.dataset import Dataset, changes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
-from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns
-from mlptool_trainer.data.tables.label_column import named_label
-from mlptool_trainer.data.tables.names import DRAWING_NAME, PEN_AXIS_NAME, PEN_EXTRA_NAME
+from mlptool_trainer.data.tables.cells import DRAWING_NAME, PEN_AXIS_NAME, PEN_EXTRA_NAME
+from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, named_label
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.features.pen import POINTS, thinned

@@ -10,8 +10,7 @@ from mlptool_trainer.data import limits
 from mlptool_trainer.data.labels import MOST_LIKELY_CLASSES
 from mlptool_trainer.data.logs.log import Log
 from mlptool_trainer.data.logs.shapes import NUMBER, shape_of
-from mlptool_trainer.data.tables.cells import decimal_votes, is_missing, is_number, name_key
-from mlptool_trainer.data.tables.names import LABEL_NAMES
+from mlptool_trainer.data.tables.cells import LABEL_NAMES, is_missing, is_number, name_key, parse_number
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import quoted
 
@@ -204,10 +203,15 @@ def _is_units(row: list[str]) -> bool:
 
 
 def _find_decimal(path: Path, cells: list[str]) -> str:
-    points, commas, doubtful = decimal_votes(cells)
-    if points or commas or not doubtful:
-        return "," if commas > points else "."
-    raise MlptoolError(f"{path}: {quoted(doubtful)} could be a fraction or thousands; give --decimal comma or point")
+    """The mark with which more cells are numbers. It asks if only cells such as 1,234 have a comma."""
+    if not any("," in cell for cell in cells):
+        return "."
+    with_point, with_comma = ({cell for cell in cells if parse_number(cell, mark) is not None} for mark in ".,")
+    if with_point == with_comma and (doubtful := next((c for c in cells if "," in c and c in with_point), None)):
+        raise MlptoolError(
+            f"{path}: {quoted(doubtful)} could be a fraction or thousands; give --decimal comma or point"
+        )
+    return "," if len(with_comma) > len(with_point) else "."
 
 
 def _has_numbers_in_text(text_columns: dict[int, list[str]], has_header: bool) -> bool:

@@ -12,9 +12,8 @@ from mlptool_trainer.data.dataset import Dataset, changes
 from mlptool_trainer.data.independence.time_order import follow_each_other
 from mlptool_trainer.data.rates import at_one_rate
 from mlptool_trainer.data.recording import LabelledSpan, Recording
-from mlptool_trainer.data.tables.bookkeeping import Purpose
+from mlptool_trainer.data.tables.bookkeeping import UNIT_NAMES, Purpose, clock_in, find_clock
 from mlptool_trainer.data.tables.cells import name_key
-from mlptool_trainer.data.tables.clocks import UNIT_NAMES, clock_in, find_clock
 from mlptool_trainer.data.tables.columns import ColumnRoles
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.model.events import background_outputs

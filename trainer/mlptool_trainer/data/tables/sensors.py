@@ -11,10 +11,8 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.rates import interpolated, whole_like
-from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
-from mlptool_trainer.data.tables.cells import name_key
-from mlptool_trainer.data.tables.clocks import Clock, clock_in, find_clock
-from mlptool_trainer.data.tables.names import LABEL_NAMES, SENSOR_NAME, is_time_name
+from mlptool_trainer.data.tables.bookkeeping import Clock, Purpose, clock_in, find_clock, purpose_of
+from mlptool_trainer.data.tables.cells import LABEL_NAMES, SENSOR_NAME, is_time_name, name_key
 from mlptool_trainer.data.tables.table import Table
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import counted, listed

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import labels, limits
-from mlptool_trainer.data.logs.left_out import LeftOut, without_controls
+from mlptool_trainer.data.logs.log import LeftOut, without_controls
 from mlptool_trainer.data.recording import LabelledSpan
 from mlptool_trainer.data.tables.cells import name_key, parse_number
 from mlptool_trainer.errors import MlptoolError

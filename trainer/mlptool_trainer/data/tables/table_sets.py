@@ -11,15 +11,14 @@ from mlptool_trainer.data.dataset import Dataset, Provenance
 from mlptool_trainer.data.folders import first_of_each
 from mlptool_trainer.data.images.pixel_rows import fitted_samples, pictures_if_any
 from mlptool_trainer.data.independence.copies import digests
-from mlptool_trainer.data.logs.left_out import left_out_notes
+from mlptool_trainer.data.logs.log import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.data.segmentation import EventScale, segmented
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import is_missing, name_key
-from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, match_columns
+from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, choose_task, match_columns, named_label
 from mlptool_trainer.data.tables.drawings import choose_pen_columns, whole_drawings
-from mlptool_trainer.data.tables.label_column import choose_task, named_label
 from mlptool_trainer.data.tables.recordings import (
     has_blocks_of_one_label,
     number_recordings,
