@@ -41,7 +41,7 @@ CORE = Core(
         # There is none for ONES: multiplying by one is no slower than extending a sign.
         Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1050, per_sum=130)),
     ),
-    prices=SharedPrices(entry=20, clamp=35, look_up=60, operation=20, fft_operation=54),
+    prices=SharedPrices(entry=20, clamp=35, look_up=60, operation=20, fft_operation=49),
     allowances=Allowances(frame=76, spills=8, branch=56, product=4),
     compiler=("avr-gcc",),
     gcc=("avr-gcc",),

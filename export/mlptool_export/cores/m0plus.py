@@ -34,7 +34,7 @@ CORE = Core(
         Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1400)),
     ),
     # The waits are an STM32G0's at 64 MHz: two for each word.
-    prices=SharedPrices(entry=7, clamp=10, look_up=14, operation=10, fft_operation=12, flash_byte=0.5),
+    prices=SharedPrices(entry=7, clamp=10, look_up=14, operation=10, fft_operation=9.7, flash_byte=0.5),
     allowances=Allowances(frame=200, spills=24, branch=10),
     preamble=cortex_m.PREAMBLE,
     unaided=cortex_m.unaided(".arch armv6-m"),

@@ -58,7 +58,7 @@ CORE = Core(
         Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1700)),
     ),
     # The waits are an STM32F103's at 72 MHz: two for each word.
-    prices=SharedPrices(entry=4, clamp=4, look_up=9, operation=9, fft_operation=7.5, flash_byte=0.5),
+    prices=SharedPrices(entry=4, clamp=4, look_up=9, operation=9, fft_operation=6.8, flash_byte=0.5),
     allowances=Allowances(frame=200, spills=48, branch=4),
     shared_kernel_files=("mlp_thumb2.h",),
     unaided=cortex_m.unaided(".arch armv7-m"),

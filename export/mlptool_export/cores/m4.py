@@ -168,7 +168,7 @@ CORE = Core(
         HalfSumKernel(InputMethod.ONES_PACKED, TILE, ONES, code=CodeSize(1700)),
     ),
     # The waits are an STM32L4's at 80 MHz: four for each line of eight bytes.
-    prices=SharedPrices(entry=2, clamp=4, look_up=9, operation=9, fft_operation=4.7, flash_byte=0.5),
+    prices=SharedPrices(entry=2, clamp=4, look_up=9, operation=9, fft_operation=4, flash_byte=0.5),
     allowances=Allowances(frame=200, spills=48, branch=4),
     shared_kernel_files=("mlp_thumb2.h",),
     unaided=cortex_m.unaided(".arch armv7e-m"),

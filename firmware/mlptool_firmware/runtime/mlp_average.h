@@ -2,7 +2,8 @@
 #ifndef MLP_AVERAGE_H
 #define MLP_AVERAGE_H
 
-#include "mlp_support.h"
+#include "mlp_clamp.h"
+#include "mlp_lanes.h"
 
 #define MLP_SHARE_BITS 15
 
@@ -15,8 +16,8 @@ MLP_INLINE void mlp_run_average(const mlp_average_t *stage, const int16_t *input
     (void)scratch;
     for (int k = 0; k < stage->width; k++) {
         int32_t sum = 0;
-        for (int frame = 0; frame < stage->frames; frame++) sum += inputs[frame * stage->width + k];
-        outputs[k] = (int16_t)(sum * stage->share >> MLP_SHARE_BITS);
+        MLP_EACH_VALUE(inputs + k, stage->frames, stage->width, 1, sum += value);
+        outputs[k] = (int16_t)mlp_narrow(sum * stage->share, MLP_SHARE_BITS);
         MLP_OPAQUE(k); /* or one frame becomes a call of memcpy, and there is no library */
     }
 }

@@ -11,15 +11,21 @@
 /* Two readings at a time: SSUB16 compares both halves, and SEL picks by the outcome. */
 MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int channels) {
     int32_t total = 0, lowest = mlp_lows(*readings, *readings), highest = lowest, unused;
-    for (int n = 0; n < frame * channels; n += 16 * channels) {
+    for (const int16_t *const end = readings + frame * channels; readings != end; readings += 16 * channels) {
+        int32_t pairs[4];
         MLP_UNROLL(k, 8, {
-            const int16_t *const at = readings + n + 2 * k * channels;
-            const int32_t pair = channels == 1 ? mlp_both(at) : mlp_lows(at[0], at[channels]);
+            if (k % 4 == 0) {
+                MLP_UNROLL(i, 4, {
+                    const int16_t *const at = readings + 2 * (k + i) * channels;
+                    pairs[i % 4] = channels == 1 ? mlp_both(at) : mlp_lows(at[0], at[channels]);
+                });
+                MLP_UNROLL(i, 4, MLP_SETTLE(pairs[i % 4]));
+            }
             __asm__("smlad  %0, %4, %5, %0\n"
                     "ssub16 %3, %4, %1\n sel %1, %1, %4\n"
                     "ssub16 %3, %4, %2\n sel %2, %4, %2"
                     : "+&r"(total), "+&r"(lowest), "+&r"(highest), "=&r"(unused)
-                    : "r"(pair), "r"(0x00010001));
+                    : "r"(pairs[k % 4]), "r"(0x00010001));
         });
     }
     const mlp_extent_t extent = {total, (int16_t)lowest < lowest >> 16 ? (int16_t)lowest : lowest >> 16,
@@ -33,13 +39,7 @@ MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int chann
     int32_t total = 0;
     int lowest = *readings;
     unsigned range = 0;
-    for (int n = 0; n < frame * channels; n += 4 * channels) {
-        MLP_UNROLL(k, 4, {
-            const int reading = readings[n + k * channels];
-            total += reading;
-            mlp_widen(&lowest, &range, reading);
-        });
-    }
+    MLP_EACH_VALUE(readings, frame, channels, 1, total += value; mlp_widen(&lowest, &range, value));
     const mlp_extent_t extent = {total, lowest, lowest + (int32_t)range};
     return extent;
 }
@@ -52,7 +52,7 @@ typedef struct {
     int shift, least_positive; /* the least reading that is not below the mean */
 } mlp_centring_t;
 
-MLP_INLINE mlp_centring_t mlp_centring(const int16_t *readings, int frame_bits, int channels) {
+MLP_PHASE mlp_centring_t mlp_centring(const int16_t *readings, int frame_bits, int channels) {
     const mlp_extent_t extent = mlp_extent(readings, 1 << frame_bits, channels);
     const int32_t mean = extent.total >> frame_bits, remainder = extent.total & ((1 << frame_bits) - 1);
     const int32_t above = extent.highest - mean, below = mean + 1 - extent.lowest;

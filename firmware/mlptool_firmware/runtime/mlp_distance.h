@@ -23,12 +23,7 @@ typedef struct {
 } mlp_distance_t;
 
 MLP_INLINE int mlp_deviation(const mlp_distance_t *stage, int value, int centre, int gain) {
-#ifdef __AVR__ /* the difference may not fit its int */
-    const int32_t scaled = mlp_add_product(mlp_product(value, gain), centre, -gain);
-#else
-    const int32_t scaled = (value - centre) * gain;
-#endif
-    return mlp_saturate(scaled, stage->gain_shift, MLP_DEVIATION_BITS, 1);
+    return mlp_saturate(mlp_scaled_difference(value, centre, gain), stage->gain_shift, MLP_DEVIATION_BITS, 1);
 }
 
 /* Of a distance over the threshold. */
@@ -41,11 +36,11 @@ MLP_INLINE int32_t mlp_lead(const mlp_distance_t *stage, int excess) {
     return mlp_product(excess, stage->slope) >> MLP_SLOPE_BITS;
 }
 
-MLP_INLINE int32_t mlp_add_square(const mlp_distance_t *stage, int32_t sum, const void *inputs, int k,
-                                  const int16_t *centres, const int16_t *gains) {
+MLP_INLINE int32_t mlp_add_deviation(const mlp_distance_t *stage, int32_t sum, const void *inputs, int k,
+                                     const int16_t *centres, const int16_t *gains) {
     const int value = stage->byte_inputs ? ((const uint8_t *)inputs)[k] : ((const int16_t *)inputs)[k];
     const int deviation = mlp_deviation(stage, value, MLP_READ_16(centres + k), MLP_READ_16(gains + k));
-    return mlp_add_product(sum, deviation, deviation);
+    return mlp_add_square(sum, deviation);
 }
 
 MLP_INLINE int32_t mlp_distance_from(const mlp_distance_t *stage, const void *inputs, const int16_t *centres,
@@ -62,11 +57,11 @@ MLP_INLINE int32_t mlp_distance_from(const mlp_distance_t *stage, const void *in
         const int32x4_t deviations = vshrq_n_s32(raised, 31 - MLP_DEVIATION_BITS);
         sum = vmladavaq_s32(sum, deviations, deviations);
 #else
-        MLP_UNROLL(k, group, sum = mlp_add_square(stage, sum, inputs, k, centres, gains));
+        MLP_UNROLL(k, group, sum = mlp_add_deviation(stage, sum, inputs, k, centres, gains));
 #endif
         inputs = (const uint8_t *)inputs + (stage->byte_inputs ? group : 2 * group);
     }
-    for (int k = 0; k < rest; k++) sum = mlp_add_square(stage, sum, inputs, k, centres, gains);
+    for (int k = 0; k < rest; k++) sum = mlp_add_deviation(stage, sum, inputs, k, centres, gains);
     return sum;
 }
 

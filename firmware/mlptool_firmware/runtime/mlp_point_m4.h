@@ -2,28 +2,14 @@
 #ifndef MLP_POINT_M4_H
 #define MLP_POINT_M4_H
 
-/* mlp_NAME(x, y) is that instruction. gcc has had intrinsics for them only since version 10. */
-#define MLP_INSTRUCTION(name, text)                          \
-    MLP_INLINE int32_t mlp_##name(int32_t x, int32_t y) {    \
-        int32_t result;                                      \
-        __asm__(text : "=r"(result) : "r"(x), "r"(y));       \
-        return result;                                       \
-    }
 MLP_INSTRUCTION(smuad, "smuad %0, %1, %2")           /* low x * low y + high x * high y */
 MLP_INSTRUCTION(smusdx, "smusdx %0, %1, %2")         /* low x * high y - high x * low y */
 MLP_INSTRUCTION(ssub16, "ssub16 %0, %1, %2")         /* x - y, in each half */
 MLP_INSTRUCTION(sasx, "sasx %0, %1, %2")             /* | high x + low y | low x - high y | */
 MLP_INSTRUCTION(shadd16, "shadd16 %0, %1, %2")       /* (x + y) >> 1, in each half */
-MLP_INSTRUCTION(shsub16, "shsub16 %0, %1, %2")       /* (x - y) >> 1, in each half */
-MLP_INSTRUCTION(low_high, "pkhbt %0, %1, %2")        /* | high y | low x | */
-MLP_INSTRUCTION(lows, "pkhbt %0, %1, %2, lsl #16")   /* | low y | low x | */
+MLP_INSTRUCTION(shasx, "shasx %0, %1, %2")           /* half of sasx */
+MLP_INSTRUCTION(shsax, "shsax %0, %1, %2")           /* half of | high x - low y | low x + high y | */
 MLP_INSTRUCTION(highs, "pkhtb %0, %2, %1, asr #16")  /* | high y | high x | */
-
-/* Two neighbours in one load, which this core does at any address. */
-MLP_INLINE int32_t mlp_both(const int16_t *pair) {
-    typedef int32_t __attribute__((aligned(2), may_alias)) halves_t;
-    return *(const halves_t *)pair;
-}
 
 typedef int32_t mlp_point_t;
 
@@ -43,11 +29,14 @@ MLP_INLINE void mlp_butterfly(mlp_point_t *a, mlp_point_t *b, mlp_point_t twiddl
 }
 
 MLP_INLINE void mlp_unmix(mlp_point_t *a, mlp_point_t *b) {
-    const int32_t sums = mlp_shadd16(*a, *b), differences = mlp_shsub16(*a, *b);
-    *a = mlp_low_high(sums, differences);
-    *b = mlp_low_high(differences, sums);
+    const int32_t swapped = (int32_t)((uint32_t)*b << 16 | (uint32_t)*b >> 16);
+    *b = mlp_shasx(*a, swapped);
+    *a = mlp_shsax(*a, swapped);
 }
 
-MLP_INLINE int32_t mlp_power(mlp_point_t point) { return mlp_smuad(point, point); }
+MLP_INLINE uint32_t mlp_add_power(uint32_t sum, mlp_point_t point) {
+    __asm__("smlad %0, %1, %1, %0" : "+r"(sum) : "r"(point));
+    return sum;
+}
 
 #endif

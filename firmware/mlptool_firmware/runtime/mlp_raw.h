@@ -10,7 +10,7 @@ typedef struct {
 
 MLP_INLINE void mlp_run_raw(const mlp_raw_t *stage, const int16_t *inputs, int16_t *outputs, int32_t *scratch) {
     (void)scratch;
-    MLP_COPY(int16_t, outputs, inputs, stage->count);
+    MLP_MOVE(int16_t, outputs, inputs, stage->count);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #define MLP_SLICE_DEEPEST 213
 #define MLP_SLICE_MARGIN 16
 #define MLP_SLICE_POINTS 4
+#define MLP_SLICE_TERMS 128 /* a lane holds the sum of so many heights */
 
 typedef struct {
     int frames, width, slices;
@@ -14,55 +15,94 @@ typedef struct {
     int keeps_level;
 } mlp_slices_t;
 
-/* Runs `statement` for n = 0 .. count - 1, four at a time, since a loop would cost as much as its body. */
-#define MLP_BY_FOURS(n, count, statement)                                        \
-    do {                                                                         \
-        int end_ = (count) / 4 * 4;                                              \
-        MLP_OPAQUE(end_); /* a known count gets unrolled whole */                \
-        for (int first_ = 0; first_ != end_; first_ += 4)                        \
-            MLP_UNROLL(k_, 4, const int n = first_ + k_; statement);             \
-        MLP_UNROLL(k_, (count) % 4, const int n = (count) - 1 - k_; statement);  \
-    } while (0)
-
-MLP_INLINE int mlp_higher(int a, int b) { return a > b ? a : b; }
-
-/* The level below which nothing counts. */
-MLP_INLINE int32_t mlp_slices_floor(const int16_t *levels, int count) {
-    int peak = INT16_MIN;
-    MLP_BY_FOURS(n, count, peak = mlp_higher(peak, levels[n]));
-    return (int32_t)peak - MLP_SLICE_DEEPEST;
+MLP_PHASE int mlp_peak_level(const int16_t *levels, int count) {
+    int peaks = mlp_in_each_lane(levels[count - 1], MLP_LANES);
+    MLP_EACH_VALUE(levels, count / MLP_LANES, MLP_LANES, MLP_LANES, {
+        if (MLP_LANES > 1 || MLP_CORE == MLP_CORE_XTENSA) {
+            peaks = mlp_higher(peaks, value, MLP_LANES);
+        } else if (MLP_RARELY(value > peaks)) {
+            peaks = value;
+            MLP_OPAQUE(peaks); /* a branch that is not taken is the fastest way */
+        }
+    });
+    return mlp_higher(mlp_lane(peaks, 0, MLP_LANES), mlp_lane(peaks, 1, MLP_LANES), 1);
 }
 
-/* The base as an int, which on an AVR has 16 bits. No level is below INT16_MIN. */
-MLP_INLINE int mlp_least_level(int32_t base) { return base < INT16_MIN ? INT16_MIN : (int)base; }
+/* Heights are counted from `least`, which is the base unless that lies below INT16_MIN, and so below every level. */
+typedef struct {
+    int least, sunk; /* the base is least - sunk */
+} mlp_base_t;
 
-/* Fills in each frame's weight, and returns their sum. A sum of heights takes off all their bases at once. */
-MLP_INLINE int32_t mlp_weigh_frames(const mlp_slices_t *stage, const int16_t *levels, int32_t base, int32_t *weights) {
-    const int frames = stage->frames, width = stage->width, least = mlp_least_level(base);
+/* Adds the heights of so many frames to the sum of each lane's band. */
+MLP_INLINE void mlp_add_heights(int32_t *sums, const int16_t *levels, int count, int width, int least, int lanes) {
+    int heights = 0;
+    least = mlp_in_each_lane(least, lanes);
+    MLP_EACH_VALUE(levels, count, width, lanes, heights = mlp_add_excess(heights, value, least, lanes));
+    sums[0] += mlp_lane(heights, 0, lanes);
+    sums[1] += mlp_lane(heights, 1, lanes);
+}
+
+/* The level beyond which a band stands out. It is above INT16_MIN, since the margin outweighs the share's rounding. */
+MLP_INLINE void mlp_usual_level(const mlp_slices_t *stage, const int16_t *levels, mlp_base_t base, int16_t *usual,
+                                int lanes) {
+    const int width = stage->width, rest = stage->frames % MLP_SLICE_TERMS;
+    int32_t sums[2] = {0, 0};
+    for (int first = rest; first < stage->frames; first += MLP_SLICE_TERMS)
+        mlp_add_heights(sums, levels + first * width, MLP_SLICE_TERMS, width, base.least, lanes);
+    mlp_add_heights(sums, levels, rest, width, base.least, lanes);
+    MLP_UNROLL(lane, lanes, {
+        const int mean = mlp_narrow((sums[lane % 2] + (int32_t)stage->frames * base.sunk) * stage->share, MLP_SHARE_BITS);
+        const int32_t level = (int32_t)base.least + (mean + MLP_SLICE_MARGIN - base.sunk);
+        usual[lane] = (int16_t)(level < INT16_MAX ? level : INT16_MAX);
+    });
+}
+
+/* By how much so many bands of a frame stand out. */
+MLP_INLINE int mlp_weigh_bands(const int16_t *levels, const int16_t *usual, int count) {
+    int sums = 0;
+    MLP_EACH_VALUE(levels, count / MLP_LANES, MLP_LANES, MLP_LANES, {
+        sums = mlp_add_excess(sums, value, mlp_load_lanes(usual, MLP_LANES), MLP_LANES);
+        usual += MLP_LANES;
+    });
+    if (MLP_LANES > 1) sums = mlp_lane(sums, 0, MLP_LANES) + mlp_lane(sums, 1, MLP_LANES);
+    return count % MLP_LANES ? mlp_add_excess(sums, levels[count - 1], *usual, 1) : sums;
+}
+
+/* Fills in each frame's weight, and returns their sum. */
+MLP_PHASE int32_t mlp_weigh_frames(const int16_t *levels, const int16_t *usual, int frames, int width, int32_t *weights) {
+    const int rest = width % MLP_SLICE_TERMS;
     int32_t total = 0;
-    for (int frame = 0; frame < frames; frame++) {
-        weights[frame] = 1;
-        MLP_OPAQUE(frame); /* or it becomes a library's call */
-    }
-    for (const int16_t *const end = levels + width; levels != end; levels++) {
-        int32_t sum = -frames * base;
-        MLP_OPAQUE(levels); /* or each band gets code of its own */
-        MLP_BY_FOURS(frame, frames, sum += mlp_higher(levels[frame * width], least));
-        const int32_t usual = base + (sum * stage->share >> MLP_SHARE_BITS) + MLP_SLICE_MARGIN;
-        MLP_BY_FOURS(frame, frames, if (levels[frame * width] > usual) weights[frame] += levels[frame * width] - usual);
-    }
-    for (int frame = 0; frame < frames; frame++) {
-        total += weights[frame];
-        MLP_OPAQUE(frame); /* or it is unrolled */
+    for (const int32_t *const end = weights + frames; weights != end; levels += width) {
+        int32_t weight = 1 + mlp_weigh_bands(levels, usual, rest);
+        for (int first = rest; first < width; first += MLP_SLICE_TERMS)
+            weight += mlp_weigh_bands(levels + first, usual + first, MLP_SLICE_TERMS);
+        total += *weights++ = weight;
+        MLP_OPAQUE(weights); /* or each frame gets code of its own */
     }
     return total;
 }
 
+MLP_INLINE void mlp_add_points(const mlp_slices_t *stage, const int16_t *const *frames, int band, mlp_base_t base,
+                               int16_t *outputs, int lanes) {
+    int heights = mlp_in_each_lane(MLP_SLICE_POINTS * base.sunk, lanes);
+    MLP_UNROLL(k, MLP_SLICE_POINTS, {
+        const int levels = mlp_load_lanes(frames[k % MLP_SLICE_POINTS] + band, lanes);
+        heights = mlp_add_excess(heights, levels, mlp_in_each_lane(base.least, lanes), lanes);
+    });
+    MLP_UNROLL(lane, lanes, {
+        const int sum = mlp_lane(heights, lane, lanes), mean = (int)((unsigned)sum / MLP_SLICE_POINTS);
+        outputs[band + lane] = (int16_t)(stage->keeps_level ? base.least + (mean - base.sunk) : sum);
+    });
+}
+
 MLP_INLINE void mlp_run_slices(const mlp_slices_t *stage, const int16_t *inputs, int16_t *outputs, int32_t *scratch) {
     const int width = stage->width, halves = 2 * MLP_SLICE_POINTS * stage->slices;
-    const int32_t base = mlp_slices_floor(inputs, stage->frames * width);
-    const int least = mlp_least_level(base);
-    const int32_t total = mlp_weigh_frames(stage, inputs, base, scratch);
+    const int32_t deepest = (int32_t)mlp_peak_level(inputs, stage->frames * width) - MLP_SLICE_DEEPEST;
+    const int least = deepest < INT16_MIN ? INT16_MIN : (int)deepest;
+    const mlp_base_t base = {least, (int)(least - deepest)};
+    int16_t *const usual = outputs; /* until the first slice is written */
+    MLP_EACH_COLUMN(width, mlp_usual_level(stage, inputs + column, base, usual + column, lanes));
+    const int32_t total = mlp_weigh_frames(inputs, usual, stage->frames, width, scratch);
     /* How far the next point lies beyond the end of this frame, in weight times `halves`. */
     int32_t ahead = total - halves * *scratch;
     for (const int16_t *const end = outputs + stage->slices * width; outputs != end; outputs += width) {
@@ -75,12 +115,7 @@ MLP_INLINE void mlp_run_slices(const mlp_slices_t *stage, const int16_t *inputs,
             }
             frames[point] = inputs;
         }
-        for (int band = 0; band < width; band++) {
-            int32_t sum = -MLP_SLICE_POINTS * base;
-            MLP_UNROLL(k, MLP_SLICE_POINTS, sum += mlp_higher(frames[k % MLP_SLICE_POINTS][band], least));
-            outputs[band] = (int16_t)(stage->keeps_level ? base + (uint16_t)sum / MLP_SLICE_POINTS : sum);
-            MLP_OPAQUE(band); /* or it is unrolled */
-        }
+        MLP_EACH_COLUMN(width, mlp_add_points(stage, frames, column, base, outputs, lanes));
     }
 }
 

@@ -5,10 +5,10 @@
 
 #include "mlp_clamp.h"
 #include "mlp_extent.h"
+#include "mlp_lanes.h"
 #include "mlp_logarithm.h"
 
 #define MLP_STATISTICS_LOG_BITS 6
-#define MLP_READINGS_IN_A_GROUP (sizeof(int) < 4 ? 4 : 8)
 
 /* A bit for each reading, which is 1 if that lies above the mean. The latest is the lowest. */
 #ifdef __AVR__
@@ -21,33 +21,6 @@ typedef uint32_t mlp_sides_t;
 typedef struct {
     int count, channels, readings, stride, levels, slices, slice_bits;
 } mlp_statistics_t;
-
-MLP_INLINE void mlp_load_four(int *values, const int16_t *readings, int stride) {
-    MLP_UNROLL(k, 4, values[k] = readings[k * stride]);
-    MLP_UNROLL(k, 4, MLP_SETTLE(values[k]));
-}
-
-/* Runs `statement` for each `value` of so many readings, which lie `stride` apart. */
-#define MLP_EACH_READING(readings, count, stride, statement)                                   \
-    do {                                                                                       \
-        const int group_ = MLP_READINGS_IN_A_GROUP, whole_ = (int)((unsigned)(count) / (unsigned)group_); \
-        const int16_t *at_ = (readings);                                                       \
-        for (int left_ = whole_; left_; left_--) {                                             \
-            int loaded_[8]; /* where there are registers for them, loads in a row take half the time */ \
-            MLP_UNROLL(k_, group_, {                                                           \
-                if (MLP_JOINS_PASSES && k_ % 4 == 0) mlp_load_four(loaded_ + k_, at_ + k_ * (stride), stride); \
-                const int value = MLP_JOINS_PASSES ? loaded_[k_] : at_[k_ * (stride)];         \
-                statement;                                                                     \
-            });                                                                                \
-            at_ = (const int16_t *)((uintptr_t)at_ + 2u * (unsigned)(group_ * (stride))); /* it may pass the end */ \
-            MLP_OPAQUE(at_);                                                                   \
-        }                                                                                      \
-        for (int k_ = 0; k_ < (count) - whole_ * group_; k_++) {                               \
-            const int value = at_[k_ * (stride)];                                              \
-            statement;                                                                         \
-            MLP_OPAQUE(k_);                                                                    \
-        }                                                                                      \
-    } while (0)
 
 /* Adds to `excess` by how much the value lies above the level, and returns 1 if it does. */
 MLP_INLINE unsigned mlp_is_above(int value, int level, uint32_t *excess) {
@@ -75,7 +48,7 @@ MLP_INLINE void mlp_survey(const int16_t *readings, int count, int stride, mlp_s
     uint32_t climb = 0;
     unsigned range = 0, rises = 0;
     int lowest = *readings, before = lowest;
-    MLP_EACH_READING(readings, count, stride, {
+    MLP_EACH_VALUE(readings, count, stride, 1, {
         if (changes) rises += mlp_is_above(value, before, &climb);
         if (changes) MLP_OPAQUE(rises);
         before = value;
@@ -98,7 +71,7 @@ MLP_OUT_OF_LINE int mlp_count_bits(mlp_sides_t bits) {
 MLP_PHASE mlp_sides_t mlp_sides(const int16_t *readings, int count, int stride, int mean, uint32_t *excess) {
     mlp_sides_t sides = 0;
     uint32_t sum = *excess;
-    MLP_EACH_READING(readings, count, stride, {
+    MLP_EACH_VALUE(readings, count, stride, 1, {
         sides = 2 * sides + mlp_is_above(value, mean, &sum);
         MLP_OPAQUE(sides);
     });
@@ -188,7 +161,7 @@ MLP_INLINE void mlp_run_statistics(const mlp_statistics_t *stage, const int16_t 
 
         for (int left = stage->slices; left > 0; left--) {
             int32_t sum = 0;
-            MLP_EACH_READING(first + (readings - (left << stage->slice_bits)) * stride, 1 << stage->slice_bits, stride, sum += value);
+            MLP_EACH_VALUE(first + (readings - (left << stage->slice_bits)) * stride, 1 << stage->slice_bits, stride, 1, sum += value);
             *outputs++ = (int16_t)mlp_clamp((sum >> stage->slice_bits) - mean, 0, INT16_MIN, INT16_MAX);
             MLP_OPAQUE(left);
         }

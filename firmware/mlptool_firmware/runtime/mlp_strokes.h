@@ -3,7 +3,10 @@
 #ifndef MLP_STROKES_H
 #define MLP_STROKES_H
 
+#include "mlp_clamp.h"
 #include "mlp_divide.h"
+#include "mlp_extent.h"
+#include "mlp_product.h"
 
 #define MLP_STROKES_REACH 1023
 #define MLP_STROKES_SCALE_BITS 18
@@ -20,56 +23,74 @@ enum { MLP_STROKES_SUM = 0, MLP_STROKES_SCALE = 2 }; /* of the lowest and the hi
 MLP_OUT_OF_LINE void mlp_strokes_box(const int16_t *inputs, int points, int32_t *box) {
     int32_t *const sides = box + MLP_STROKES_SCALE;
     for (int axis = 0; axis < 2; axis++) {
-        int16_t low = inputs[axis], high = low;
-        for (int k = axis; k < 2 * points; k += 2) {
-            if (inputs[k] < low) low = inputs[k];
-            if (inputs[k] > high) high = inputs[k];
-        }
-        box[MLP_STROKES_SUM + axis] = (int32_t)low + high;
-        sides[axis] = (int32_t)high - low;
+        int lowest = inputs[axis];
+        unsigned range = 0;
+        for (const int16_t *at = inputs, *const end = at + 2 * points; at != end; at += 2)
+            mlp_widen(&lowest, &range, at[axis]);
+        box[MLP_STROKES_SUM + axis] = 2 * (int32_t)lowest + (int32_t)range;
+        sides[axis] = (int32_t)range;
     }
     const int32_t longer = sides[0] > sides[1] ? sides[0] : sides[1];
     const int32_t room = (int32_t)2 * MLP_STROKES_REACH << MLP_STROKES_SCALE_BITS;
     for (int axis = 0; axis < 2; axis++) sides[axis] = mlp_divide(room, longer ? sides[axis] + longer : 1);
 }
 
-MLP_OUT_OF_LINE int mlp_strokes_scaled(const int16_t *point, int axis, const int32_t *box) {
-    const int32_t from_middle = (int32_t)2 * point[axis] - box[MLP_STROKES_SUM + axis];
-    return (int)(from_middle * box[MLP_STROKES_SCALE + axis] >> MLP_STROKES_SCALE_BITS);
+/* One line of the path, scaled. */
+typedef struct {
+    const int16_t *point; /* at which it ends */
+    int end[2], move[2];
+} mlp_line_t;
+
+MLP_INLINE void mlp_strokes_move(mlp_line_t *line, const int16_t *point, const int32_t *box) {
+    MLP_UNROLL(axis, 2, {
+        const int32_t from_middle = (int32_t)2 * point[axis] - box[MLP_STROKES_SUM + axis % 2];
+        const int end = mlp_narrow(from_middle * box[MLP_STROKES_SCALE + axis % 2], MLP_STROKES_SCALE_BITS);
+        line->move[axis % 2] = end - line->end[axis % 2];
+        line->end[axis % 2] = end;
+    });
 }
 
-/* Of the line from this point to the next. */
-MLP_OUT_OF_LINE int mlp_strokes_length(const int16_t *point, const int32_t *box) {
-    if (point[0] == point[2] && point[1] == point[3]) return 0; /* much of a sample is the last point, repeated */
-    int x = mlp_strokes_scaled(point + 2, 0, box) - mlp_strokes_scaled(point, 0, box);
-    int y = mlp_strokes_scaled(point + 2, 1, box) - mlp_strokes_scaled(point, 1, box);
-    if (x < 0) x = -x;
-    if (y < 0) y = -y;
+/* At the first point, on a line of no length. */
+MLP_PHASE void mlp_strokes_start(mlp_line_t *line, const int16_t *point, const int32_t *box) {
+    line->end[0] = line->end[1] = 0;
+    mlp_strokes_move(line, line->point = point, box);
+    line->move[0] = line->move[1] = 0;
+}
+
+/* Goes on to the next line, and returns its length. No place lies on a line of no length, so its move is not set. */
+MLP_PHASE int mlp_strokes_next(mlp_line_t *line, const int32_t *box) {
+    const int16_t *const point = line->point += 2;
+    if (point[0] == point[-2] && point[1] == point[-1]) return 0; /* much of a sample is the last point, repeated */
+    mlp_strokes_move(line, point, box);
+    const int x = line->move[0] < 0 ? -line->move[0] : line->move[0];
+    const int y = line->move[1] < 0 ? -line->move[1] : line->move[1];
     const int longer = x > y ? x : y, aslant = longer - (longer >> 3) + ((x > y ? y : x) >> 1);
     return longer > aslant ? longer : aslant;
 }
 
 MLP_INLINE void mlp_run_strokes(const mlp_strokes_t *stage, const int16_t *inputs, int16_t *outputs, int32_t *scratch) {
-    const int32_t gaps = stage->places - 1;
-    int32_t total = 0;
+    const int gaps = stage->places - 1;
+    mlp_line_t line;
     mlp_strokes_box(inputs, stage->points, scratch);
-    for (int k = 0; k < stage->points - 1; k++) total += mlp_strokes_length(inputs + 2 * k, scratch);
+    mlp_strokes_start(&line, inputs, scratch);
+    int32_t total = 0;
+    while (line.point != inputs + 2 * (stage->points - 1)) total += mlp_strokes_next(&line, scratch);
 
     /* Distances count 1 / gaps. `ahead` is that from the start of the present line to the next place. */
-    int32_t span = mlp_strokes_length(inputs, scratch) * gaps, ahead = 0;
+    mlp_strokes_start(&line, inputs, scratch);
+    int32_t span = 0, ahead = 0;
     for (int place = 0; place < stage->places; place++, ahead += total) {
-        for (; span < ahead; span = mlp_strokes_length(inputs += 2, scratch) * gaps) ahead -= span;
-        const int32_t share = mlp_divide(ahead << MLP_STROKES_SHARE_BITS, span ? span : 1);
-        for (int axis = 0; axis < 2; axis++) {
-            const int start = mlp_strokes_scaled(inputs, axis, scratch);
-            const int move = mlp_strokes_scaled(inputs + 2, axis, scratch) - start;
-            outputs[2 * place + axis] = (int16_t)(start + (move * share >> MLP_STROKES_SHARE_BITS));
-        }
+        for (; span < ahead; span = mlp_product(mlp_strokes_next(&line, scratch), gaps)) ahead -= span;
+        const int share = (int)mlp_divide(ahead << MLP_STROKES_SHARE_BITS, span ? span : 1);
+        MLP_UNROLL(axis, 2, {
+            const int move = line.move[axis % 2], along = mlp_narrow(mlp_product(move, share), MLP_STROKES_SHARE_BITS);
+            outputs[2 * place + axis] = (int16_t)(line.end[axis % 2] - move + along);
+        });
     }
 
-    const int32_t gain = mlp_divide(gaps << (MLP_STROKES_DIRECTION_BITS + MLP_STROKES_SHARE_BITS), total + gaps);
+    const int32_t gain = mlp_divide((int32_t)gaps << (MLP_STROKES_DIRECTION_BITS + MLP_STROKES_SHARE_BITS), total + gaps);
     for (int k = 0; k < 2 * gaps; k++)
-        outputs[2 * stage->places + k] = (int16_t)((outputs[k + 2] - outputs[k]) * gain >> MLP_STROKES_SHARE_BITS);
+        outputs[2 * stage->places + k] = (int16_t)mlp_narrow((outputs[k + 2] - outputs[k]) * gain, MLP_STROKES_SHARE_BITS);
 }
 
 #endif

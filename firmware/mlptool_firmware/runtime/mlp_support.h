@@ -47,6 +47,9 @@
 #define MLP_PHASE MLP_INLINE
 #endif
 
+/* On Thumb-2, a load that follows another takes one cycle and not two. */
+#define MLP_LOADS_IN_RUNS (MLP_CORE == MLP_CORE_M3 || MLP_HAS_DSP)
+
 /* Keeps gcc from packing two stores into one word, which costs more than it saves. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define MLP_STORE_NOW(variable) __asm__("" : "+m"(variable))
@@ -88,11 +91,17 @@ MLP_INLINE unsigned mlp_move_words(void *destination, const void *source, unsign
     if (((uintptr_t)destination | (uintptr_t)source) & 3) return 0;
 #endif
     const word_t *from = (const word_t *)source;
-    for (word_t *to = (word_t *)destination, *const end = to + bytes / 16 * 4; to != end; to += 4, from += 4) {
+    for (word_t *to = (word_t *)destination, *const end = to + bytes / 16 * 4; to != end;) {
+#if MLP_CORE == MLP_CORE_M0PLUS && defined(__OPTIMIZE__)
+        __asm__ volatile("ldmia %1!, {r3-r6}\n stmia %0!, {r3-r6}"
+                         : "+l"(to), "+l"(from) : : "r3", "r4", "r5", "r6", "memory");
+#else
         const uint32_t a = from[0], b = from[1], c = from[2], d = from[3];
         MLP_BARRIER(); /* loads in a row take half the time */
         to[0] = a, to[1] = b, to[2] = c, to[3] = d;
+        to += 4, from += 4;
         MLP_OPAQUE(to);
+#endif
     }
     return bytes / 16 * 16;
 #else
@@ -118,18 +127,18 @@ MLP_INLINE unsigned mlp_move_words(void *destination, const void *source, unsign
 /* Drops the first `dropped` items of an array, and moves the next `count` to its start. */
 #define MLP_SLIDE(type, array, dropped, count) MLP_MOVE(type, array, (array) + (dropped), count)
 
-/* Runs `statement` for k = 0 .. count - 1, up to 8, with no loop: -Os unrolls nothing by itself. */
-#define MLP_UNROLL(k, count, statement)                                     \
-    do {                                                                    \
-        MLP_STEP_(k, 0, count, statement) MLP_STEP_(k, 1, count, statement) \
-        MLP_STEP_(k, 2, count, statement) MLP_STEP_(k, 3, count, statement) \
-        MLP_STEP_(k, 4, count, statement) MLP_STEP_(k, 5, count, statement) \
-        MLP_STEP_(k, 6, count, statement) MLP_STEP_(k, 7, count, statement) \
+/* Runs the statement for k = 0 .. count - 1, up to 8, with no loop: -Os unrolls nothing by itself. */
+#define MLP_UNROLL(k, count, ...)                                               \
+    do {                                                                        \
+        MLP_STEP_(k, 0, count, __VA_ARGS__) MLP_STEP_(k, 1, count, __VA_ARGS__) \
+        MLP_STEP_(k, 2, count, __VA_ARGS__) MLP_STEP_(k, 3, count, __VA_ARGS__) \
+        MLP_STEP_(k, 4, count, __VA_ARGS__) MLP_STEP_(k, 5, count, __VA_ARGS__) \
+        MLP_STEP_(k, 6, count, __VA_ARGS__) MLP_STEP_(k, 7, count, __VA_ARGS__) \
     } while (0)
-#define MLP_STEP_(k, value, count, statement) \
-    if (value < (count)) {                    \
-        const int k = value;                  \
-        statement;                            \
+#define MLP_STEP_(k, value, count, ...) \
+    if (value < (count)) {              \
+        const int k = value;            \
+        __VA_ARGS__;                    \
     }
 
 #endif
