@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits
 
-from mlptool_trainer.data.reading import BUNDLED_DIGITS, ReadOptions, read_training_data
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.sample_format import SampleFormat
 from support.reading import read_like

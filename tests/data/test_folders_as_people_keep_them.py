@@ -11,7 +11,8 @@ from PIL import Image
 import mlptool
 from mlptool_trainer.data.folders import labels_in_names
 from mlptool_trainer.data.images.image_files import read_grey
-from mlptool_trainer.data.reading import ReadOptions, read_training_data
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_training_data
 
 RNG = np.random.default_rng(0)
 

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageOps
 
 from mlptool_trainer.data import limits
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
 from mlptool_trainer.data.images.image_files import read_grey
 from mlptool_trainer.data.images.image_sets import BlankImageError, image_features
 from mlptool_trainer.data.images.pixels import resize
-from mlptool_trainer.data.reading import BUNDLED_DIGITS, ReadOptions, read_samples, read_training_data
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_samples, read_training_data
 from mlptool_trainer.data.schema import Schema
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.learning.training import chosen_options, train_on

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mlptool_trainer.data.reading import ReadOptions, read_training_data
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.data.split import split
 from mlptool_trainer.errors import MlptoolError
 from support.reading import read_like

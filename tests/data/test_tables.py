@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlptool_trainer.data import limits
-from mlptool_trainer.data.reading import ReadOptions, read_training_data
+from mlptool_trainer.data.options import ReadOptions
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.data.text import read_text
 from mlptool_trainer.errors import MlptoolError
 from support.reading import read_like
@@ -112,6 +113,10 @@ def test_the_spaces_of_a_date_are_no_separators(read):
     rows = [[f"{i + 1} Mar 2024 10:00", row[0], row[3]] for i, row in enumerate(ROWS)]
     dataset = read(text_of([["date", "a", "kind"], *rows]))
     assert (dataset.x.tolist(), dataset.y.tolist()) == (X[:, :1].tolist(), Y)
+
+
+def test_points_between_thousands_need_no_decimal_comma_beside_them(read):
+    assert read("a;label\n1.250.000;x\n7.500;y\n").x.ravel().tolist() == [1_250_000, 7500]
 
 
 def test_small_classics(read):

@@ -15,9 +15,9 @@ from mlptool.emulation.measure import measure
 from mlptool_export.emit.c_source import write_sources
 from mlptool_export.emit.canvas import canvas_footprint, canvas_heap_bound
 from mlptool_export.toolchain.tools import compile_c
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
 from mlptool_trainer.data.images.image_sets import image_features
 from mlptool_trainer.data.images.ink_style import plain_style
-from mlptool_trainer.data.reading import BUNDLED_DIGITS
 from mlptool_trainer.data.schema import Schema
 from mlptool_trainer.features.framing import PEN_UP
 from mlptool_trainer.model.sample_format import SampleFormat, Spread

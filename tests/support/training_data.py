@@ -6,7 +6,8 @@ from functools import cache
 from click.testing import CliRunner
 
 from mlptool.cli.main import main
-from mlptool_trainer.data.reading import BUNDLED_DIGITS, read_training_data
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.data.split import split
 
 

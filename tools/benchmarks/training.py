@@ -24,7 +24,8 @@ import numpy as np
 
 from mlptool.cli.terminal import Terminal
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.reading import BUNDLED_DIGITS, read_training_data
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
+from mlptool_trainer.data.reading import read_training_data
 from mlptool_trainer.data.split import split
 from mlptool_trainer.learning.training import train
 

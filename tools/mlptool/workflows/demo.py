@@ -12,7 +12,7 @@ from mlptool.workflows.test import BoardTestResult, test
 from mlptool.workflows.train import train_file
 from mlptool_export.toolchain.tools import require
 from mlptool_firmware.boards import BOARDS, DEFAULT_BOARD
-from mlptool_trainer.data.reading import BUNDLED_DIGITS
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
 
 Step = Callable[[str, Callable[[], Result]], Result]  # given a command line, runs the function that does its work
 

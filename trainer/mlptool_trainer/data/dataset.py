@@ -10,6 +10,8 @@ from mlptool_trainer.arrays import Array
 from mlptool_trainer.data.recording import Recording
 from mlptool_trainer.model.sample_format import SampleFormat
 
+BUNDLED_DIGITS = Path(__file__).with_name("digits.csv.gz")
+
 
 @dataclass(frozen=True)
 class Place:
@@ -20,9 +22,10 @@ class Place:
     second: float | None = None
 
     def __str__(self) -> str:
+        name = "the bundled digits" if self.file == BUNDLED_DIGITS else str(self.file)
         if self.second is not None:
-            return f"{self.file} at {self.second:.2f} s"
-        return f"{self.file}, row {self.row}" if self.row else str(self.file)
+            return f"{name} at {self.second:.2f} s"
+        return f"{name}, row {self.row}" if self.row else name
 
 
 @dataclass(frozen=True, eq=False)

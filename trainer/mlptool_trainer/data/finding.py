@@ -12,7 +12,7 @@ from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import edge_impulse, folders, limits
 from mlptool_trainer.data.arrays.array_files import find_idx_pairs, is_idx, read_idx, read_idx_pair, read_npy, read_npz
 from mlptool_trainer.data.arrays.array_sets import ArraySource, array_samples
-from mlptool_trainer.data.dataset import Dataset, Provenance
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS, Dataset, Provenance
 from mlptool_trainer.data.folders import labels_in_names
 from mlptool_trainer.data.images.image_files import is_image, read_grey
 from mlptool_trainer.data.images.image_sets import ImageSource, ReadableImages, picture_features
@@ -27,7 +27,6 @@ from mlptool_trainer.data.tables.table_sets import TableSource, table_samples
 from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.task import Classification
 
-BUNDLED_DIGITS = Path(__file__).with_name("digits.csv.gz")
 _NEEDS_SAVING = (".xls", ".ods", ".numbers", ".parquet", ".zip", ".gz")
 
 
@@ -139,7 +138,7 @@ def _tables(path: Path, files: folders.LabelledFiles, hints: Hints, notes: tuple
     sensors, sensor_notes = choose_sensors(recordings, hints.sensors)
     # A recording that lies in no class's folder is named as a file would be.
     loose = [each.path for each in recordings if path in (each.path, each.path.parent)]
-    named = dict(zip(loose, folders.labels_of([each.resolve().name for each in loose], hints.labels), strict=True))
+    named = dict(zip(loose, labels_in_names([each.resolve().name for each in loose], hints.labels), strict=True))
     labelled = [(each, named.get(each.path) or label_of[next(iter(each.by_sensor.values()))]) for each in recordings]
     tables[:0] = [(joined(each, sensors, first_table), label) for each, label in labelled]
     notes += folders.left_out([file for each in recordings for file in each.notes_files], "without timed readings")

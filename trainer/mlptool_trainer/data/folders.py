@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from mlptool_trainer.data import edge_impulse
@@ -18,8 +18,8 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.wording import counted, listed, quoted
 
 LabelledFiles = list[tuple[Path, str]]
-FileKind = Literal["images", "sounds", "tables"]
 
+_KINDS = {"images": is_image, "sounds": is_sound, "tables": is_table}
 _CLUTTER = re.compile(
     r"(?i)\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)*|notes\.txt"
     r"|((study)?metadata|annotation)\.csv"  # Sensor Logger's notes
@@ -27,9 +27,9 @@ _CLUTTER = re.compile(
 _RESERVED = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)\d|(train|test)(ing)?")
 _NUMBERED = re.compile(r"img[-_ ]?(\d{1,9})", re.IGNORECASE)
 
-# A take is one recording of a class, and its number is no part of the label.
-_TAKE = re.compile(r"(.+?)(?:(?:[-_ .]+\(?\d[\dT:]*\)?)+|(?<=[^\W\d_]{3})\d+)")  # a number or a date, at the end
-_LEADING_TAKE = re.compile(r"(?:\d+[-_ .]+)+(.+)")
+# The number of a recording is no part of its label: lift.3.csv, lift_12.wav, 7_anna_3.wav or 0042-lift.png.
+_NUMBER_LAST = re.compile(r"(.+?)(?:(?:[-_ .]+\(?\d[\dT:]*\)?)+|(?<=[^\W\d_]{3})\d+)")  # a number or a date, at the end
+_NUMBER_FIRST = re.compile(r"(?:\d+[-_ .]+)+(.+)")
 _SEPARATOR = re.compile(r"[-_ ]")
 
 
@@ -75,7 +75,7 @@ def numbered_images(goals: Path, encoding: str | None) -> tuple[LabelledFiles, t
 
 class ClassFiles(NamedTuple):
     files: LabelledFiles
-    kind: FileKind
+    kind: str  # one of _KINDS
     notes: tuple[str, ...]
     tracks: dict[Path, Path]  # the label track of each sound that has one
 
@@ -83,23 +83,14 @@ class ClassFiles(NamedTuple):
 def class_files(folder: Path, known: Collection[str] = (), usual_label: str | None = None) -> ClassFiles:
     """Each file of the commonest kind with its class. A model's labels are `known`."""
     loose = [path for path in entries(folder) if not path.is_dir()]
-    nested = [(path, _label(top.name)) for top in entries(folder) if top.is_dir() for path in _files_under(top)]
-    tracks = find_tracks(list(filter(is_sound, (*loose, *(path for path, _ in nested)))))
+    nested = {path: _label(top.name) for top in entries(folder) if top.is_dir() for path in _files_under(top)}
+    tracks = find_tracks(list(filter(is_sound, (*loose, *nested))))
     sidecars = set(tracks.values())
-    loose, nested = [path for path in loose if path not in sidecars], [i for i in nested if i[0] not in sidecars]
-    kinds: dict[FileKind, Callable[[Path], bool]] = {"images": is_image, "sounds": is_sound, "tables": is_table}
-    choices = [([item for item in nested if is_kind(item[0])], kind) for kind, is_kind in kinds.items()]
-    for kind, is_kind in kinds.items():
-        named = _with_labels_of_names(folder, list(filter(is_kind, loose)), known)
-        # A table or a sound holds many samples, so it can be a class. One picture each is no data set.
-        names = {re.sub(r"\d", "", label) for _, label in named}
-        is_marked = tracks or edge_impulse.listed_spans([path for path, _ in named])
-        has_classes = kind == "sounds" and (is_marked or (len(names) > 1 and not usual_label))
-        found = {label for _, label in named}
-        is_new = found.isdisjoint(known) and len(names) == 1 if kind == "tables" else not found <= set(known)
-        if known and usual_label and is_new and len(found) == len(named) > 1:
-            choices.append(([(path, usual_label) for path, _ in named], kind))  # the folder of a new class
-        elif kind == "tables" or known or has_classes or len(found) < len(named):
+    kinds = {path: _kind(path) for path in (*loose, *nested) if path not in sidecars}
+    choices = [([(path, nested[path]) for path in nested if kinds.get(path) == kind], kind) for kind in _KINDS]
+    for kind in _KINDS:
+        named = _with_labels_of_names(folder, [path for path in loose if kinds.get(path) == kind], known)
+        if _names_give_classes(named, kind, known, usual_label) or (kind == "sounds" and _are_marked(named, tracks)):
             choices.append((named, kind))
         elif usual_label:
             choices.append(([(path, usual_label) for path, _ in named], kind))
@@ -113,13 +104,10 @@ def class_files(folder: Path, known: Collection[str] = (), usual_label: str | No
             f"{folder}: holds no data; expected a folder per class, a CSV file per class, "
             "img0.bmp with goals.txt, or MNIST's files"
         )
-    used = {path for path, _ in files}
-    notes = left_out([path for path in (*loose, *(path for path, _ in nested)) if path not in used], "of another kind")
-    if example := next(
-        ((path, label) for path, label in files if path.parent == folder and label not in (path.stem, usual_label)),
-        None,
-    ):
-        notes += (f"The files' names give their classes: {quoted(example[0].name)} is {quoted(example[1])}.",)
+    used = dict(files)
+    notes = left_out([path for path in kinds if path not in used], "of another kind")
+    if example := next((path for path in loose if used.get(path, usual_label) not in (path.stem, usual_label)), None):
+        notes += (f"The files' names give their classes: {quoted(example.name)} is {quoted(used[example])}.",)
     may_lack_labels = edge_impulse.NO_LABEL not in known if known else edge_impulse.listed_labels(folder)
     if may_lack_labels and any(label != edge_impulse.NO_LABEL for _, label in files):
         notes += left_out([path for path, label in files if label == edge_impulse.NO_LABEL], "without a label")
@@ -127,8 +115,24 @@ def class_files(folder: Path, known: Collection[str] = (), usual_label: str | No
     return ClassFiles(files, kind, notes, tracks)
 
 
-def labels_of(names: list[str], known: Collection[str]) -> list[str]:
-    return labels_in_names(list(map(_label, names)), known)
+def _kind(path: Path) -> str | None:
+    return next((kind for kind, is_kind in _KINDS.items() if is_kind(path)), None)
+
+
+def _names_give_classes(named: LabelledFiles, kind: str, known: Collection[str], usual_label: str | None) -> bool:
+    """Or are they only the numbered files of one class? A table or a sound may be a class, and one picture may not."""
+    labels = {label for _, label in named}
+    if len(labels) < len(named):
+        return True
+    differ_in_words = len({re.sub(r"\d", "", label) for label in labels}) > 1
+    if not known:
+        return kind == "tables" or (kind == "sounds" and differ_in_words and not usual_label)
+    fit_the_model = differ_in_words or not labels.isdisjoint(known) if kind == "tables" else labels <= set(known)
+    return fit_the_model or not usual_label or len(named) == 1
+
+
+def _are_marked(sounds: LabelledFiles, tracks: dict[Path, Path]) -> bool:
+    return bool(tracks or edge_impulse.listed_spans([path for path, _ in sounds]))
 
 
 def class_folders(folder: Path) -> dict[str, Path]:
@@ -177,7 +181,7 @@ def _with_labels_of_names(folder: Path, paths: list[Path], known: Collection[str
     listed_labels = {
         name: own if isinstance(own, str) else own[0].label for name, own in edge_impulse.listed_labels(folder).items()
     }
-    labels = labels_of([path.stem for path in paths], known)
+    labels = labels_in_names([path.stem for path in paths], known)
     return [(path, listed_labels.get(path.name, label)) for path, label in zip(paths, labels, strict=True)]
 
 
@@ -204,27 +208,28 @@ def _goals_in(goals: Path, text: str) -> list[str]:
     return labels
 
 
-def labels_in_names(stems: list[str], known: Collection[str] = ()) -> list[str]:
+def labels_in_names(names: list[str], known: Collection[str] = ()) -> list[str]:
     """The first reading of the names that gives a model's `known` labels, or classes of several files.
 
     Failing that, each name is a class of its own."""
-    without_takes = list(map(_without_take, stems))
-    first_words = [_SEPARATOR.split(stem)[0] for stem in without_takes]
+    stems = list(map(_label, names))
+    unnumbered = list(map(_unnumbered, stems))
+    first_words = [_SEPARATOR.split(stem)[0] for stem in unnumbered]
     before_dot = [re.split(r"\.(?!\d+$)|(?<!\d)\.", stem)[0] for stem in stems]  # but 0.5 is one number
-    after_takes = [match[1] if (match := _LEADING_TAKE.fullmatch(stem)) else stem for stem in stems]
+    after_number = [match[1] if (match := _NUMBER_FIRST.fullmatch(stem)) else stem for stem in stems]
     if known:
-        plain = zip(stems, without_takes, before_dot, after_takes, strict=True)
-        found = [next((name for name in names if name in known), None) for names in plain]
+        plain = zip(stems, unnumbered, before_dot, after_number, strict=True)
+        found = [next((name for name in each if name in known), None) for each in plain]
         # Beside `high`, `high_weight` is another class. Only if no name is plain does the rest name a speaker.
-        if not any(found) and without_takes != stems and any(word in known for word in first_words):
+        if not any(found) and unnumbered != stems and any(word in known for word in first_words):
             return first_words
-        return [label or _without_take(name) for label, name in zip(found, before_dot, strict=True)]
-    has_takes = without_takes != stems and not _are_sizes(stems, without_takes)
+        return [label or _unnumbered(name) for label, name in zip(found, before_dot, strict=True)]
+    are_numbered = unnumbered != stems and not _are_sizes(stems, unnumbered)
     readings = [
         before_dot,
-        *([first_words] if has_takes and _are_crossed(first_words, without_takes) else []),
-        *([without_takes] if has_takes else []),
-        after_takes,
+        *([first_words] if are_numbered and _are_crossed(first_words, unnumbered) else []),
+        *([unnumbered] if are_numbered else []),
+        after_number,
     ]
     return next(filter(_are_classes, readings), stems)
 
@@ -241,7 +246,7 @@ def _are_crossed(labels: list[str], names: list[str]) -> bool:
 
 
 def _are_sizes(stems: list[str], labels: list[str]) -> bool:
-    """Takes are counted one by one. If every label has 7, 14 and 21, the numbers are a part of the class."""
+    """Recordings are counted one by one. If every label has 7, 14 and 21, the numbers are a part of the class."""
     numbers = defaultdict(set)
     for stem, label in zip(stems, labels, strict=True):
         numbers[label].add(tuple(map(int, re.findall(r"\d+", stem[len(label) :]))))
@@ -250,5 +255,5 @@ def _are_sizes(stems: list[str], labels: list[str]) -> bool:
     return all(each == shared for each in numbers.values()) and not counts_up
 
 
-def _without_take(stem: str) -> str:
-    return match[1] if (match := _TAKE.fullmatch(stem)) else stem
+def _unnumbered(stem: str) -> str:
+    return match[1] if (match := _NUMBER_LAST.fullmatch(stem)) else stem

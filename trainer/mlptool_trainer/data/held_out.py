@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,7 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.data.damage import Doubt
-from mlptool_trainer.data.dataset import Dataset, Provenance
-from mlptool_trainer.data.finding import BUNDLED_DIGITS
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS, Dataset, Provenance
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.errors import MlptoolError
@@ -65,68 +64,74 @@ def save_held_out(
     doubts: Mapping[Doubt, Array | None] | None = None,
 ) -> None:
     """`samples.notes` are shown wherever the samples are scored: say there if they were not really held out."""
-    path, history = held_out_path(model_path), history or DataHistory()
+    folder, history = _folder(model_path), history or DataHistory()
     header: Header = {
         "model": _digest(model),
         "notes": samples.notes,
-        "origin": history.origin and _origin_to_json(history.origin, path.resolve().parent),
+        "origin": history.origin and _origin_to_json(history.origin, folder),
         "complete": history.is_complete,
     }
-    digests = {name: getattr(history, name) for name in _DIGEST_ARRAYS}
-    places = {}
-    if origin := samples.provenance:
-        used, numbers = np.unique(origin.numbers, return_inverse=True)
-        files, folder = origin.files, path.resolve().parent
+    arrays = {"x": samples.x, "y": samples.y} | {name: getattr(history, name) for name in _DIGEST_ARRAYS}
+    if places := samples.provenance:
+        used, arrays["file_numbers"] = np.unique(places.numbers, return_inverse=True)
+        files, arrays["rows"] = places.files, places.rows
         header["files"] = [_stored(files[number], folder) for number in used]
-        places = {"file_numbers": numbers, "rows": origin.rows}
     if kept := _some_recordings(samples):
-        header["recordings"] = [_recording_to_json(each, path.resolve().parent) for each in kept]
-        places["readings"] = np.concatenate([each.readings for each in kept])
+        header["recordings"] = [_recording_to_json(each, folder) for each in kept]
+        arrays["readings"] = np.concatenate([each.readings for each in kept])
         if not kept[0].is_sound:
-            places["reading_rows"] = np.concatenate([np.asarray(each.rows) for each in kept])
+            arrays["reading_rows"] = np.concatenate([np.asarray(each.rows) for each in kept])
     if shown := [(doubt, sample) for doubt, sample in (doubts or {}).items() if sample is not None][:_KEPT_DOUBTS]:
-        header["doubts"] = [asdict(doubt) | {"file": _stored(doubt.file, path.resolve().parent)} for doubt, _ in shown]
-        places["doubted"] = np.array([sample for _, sample in shown])
-    HELD_OUT_FILE.write(path, header, {"x": samples.x, "y": samples.y, **digests, **places})
+        header["doubts"] = [asdict(doubt) | {"file": _stored(doubt.file, folder)} for doubt, _ in shown]
+        arrays["doubted"] = np.array([sample for _, sample in shown])
+    HELD_OUT_FILE.write(held_out_path(model_path), header, arrays)
 
 
 def load_held_out(model_path: Path, model: Model) -> Dataset | None:
     """None if there is no such file, or if it belongs to another model, which this one may have learned from."""
-    return _load(model_path, model)[0]
+    with _opened(model_path, model) as (header, arrays):
+        if not header:
+            return None
+        x, y, provenance = arrays["x"], arrays["y"], None
+        if x.shape != (len(y), model.sample_length):
+            raise ValueError("the samples do not fit the model")
+        if "files" in header:
+            folder = _folder(model_path)
+            files = tuple(_found(file, folder) for file in header["files"])
+            provenance = Provenance(files, arrays["file_numbers"], arrays["rows"])
+        regression, notes = isinstance(model.task, Regression), tuple(header["notes"])
+        return Dataset(x, y, regression, sample_format=model.sample_format, notes=notes, provenance=provenance)
 
 
 def load_held_out_recordings(model_path: Path, model: Model) -> list[Recording]:
     """Whole ones from which the held-out windows were cut, for scoring a stream. Older files have none."""
-    path = held_out_path(Path(model_path))
-    if not path.exists():
-        return []
-    with HELD_OUT_FILE.read(path) as (header, arrays):
-        recordings, start = list[Recording](), 0
-        for entry in header.get("recordings", ()) if header["model"] == _digest(model) else ():
+    recordings, start, folder = list[Recording](), 0, _folder(model_path)
+    with _opened(model_path, model) as (header, arrays):
+        for number, entry in enumerate(header.get("recordings", ())):
             own = slice(start, start := start + entry["length"])
             spans = tuple(LabelledSpan(*span) for span in entry["spans"])
             rows = arrays["reading_rows"][own] if "reading_rows" in arrays else None
-            file, rate = _found(entry["file"], path.resolve().parent), model.sample_format.rate
-            recordings.append(
-                Recording(file, arrays["readings"][own], rate, spans, len(recordings), rows, entry["first"])
-            )
-        return recordings
+            file, rate = _found(entry["file"], folder), model.sample_format.rate
+            recordings.append(Recording(file, arrays["readings"][own], rate, spans, number, rows, entry["first"]))
+    return recordings
 
 
 def load_doubts(model_path: Path, model: Model) -> list[tuple[Doubt, Array]]:
     """The first of those that training found, each with a sample that shows it. A damaged file gives none."""
-    path = held_out_path(model_path)
-    with suppress(MlptoolError, FileNotFoundError), HELD_OUT_FILE.read(path) as (header, arrays):
-        if header["model"] == _digest(model) and "doubts" in header:
-            doubts = (
-                Doubt(**each | {"file": _found(each["file"], path.resolve().parent)}) for each in header["doubts"]
-            )
+    with suppress(MlptoolError), _opened(model_path, model) as (header, arrays):
+        if "doubts" in header:
+            doubts = (Doubt(**each | {"file": _found(each["file"], _folder(model_path))}) for each in header["doubts"])
             return list(zip(doubts, arrays["doubted"].reshape(-1, model.sample_length), strict=True))
     return []
 
 
 def load_history(model_path: Path, model: Model) -> DataHistory:
-    return _load(model_path, model)[1]
+    with _opened(model_path, model) as (header, arrays):
+        if not header or header["version"] == 1:
+            return DataHistory()
+        origin = header["origin"] and _origin_from_json(header["origin"], _folder(model_path))
+        digests = {name: arrays[name].astype(np.uint64, casting="equiv").ravel() for name in _DIGEST_ARRAYS}
+        return DataHistory(origin, is_complete=bool(header["complete"]), **digests)
 
 
 def load_origin(model_path: Path, model: Model) -> Origin | None:
@@ -140,26 +145,19 @@ def usable_history(model_path: Path, model: Model) -> DataHistory:
     return DataHistory()
 
 
-def _load(model_path: Path, model: Model) -> tuple[Dataset | None, DataHistory]:
+@contextmanager
+def _opened(model_path: Path, model: Model) -> Iterator[tuple[Header, Mapping[str, Array]]]:
+    """The header is empty if this model has no such file."""
     path = held_out_path(Path(model_path))
     if not path.exists():
-        return None, DataHistory()
+        yield {}, {}
+        return
     with HELD_OUT_FILE.read(path) as (header, arrays):
-        if header["model"] != _digest(model):
-            return None, DataHistory()
-        x, y = arrays["x"], arrays["y"]
-        if x.shape != (len(y), model.sample_length):
-            raise ValueError("the samples do not fit the model")
-        regression = isinstance(model.task, Regression)
-        samples = Dataset(x, y, regression, sample_format=model.sample_format, notes=tuple(header["notes"]))
-        if "files" in header:
-            files = tuple(_found(file, path.resolve().parent) for file in header["files"])
-            samples = replace(samples, provenance=Provenance(files, arrays["file_numbers"], arrays["rows"]))
-        if header["version"] == 1:
-            return samples, DataHistory()
-        origin = header["origin"] and _origin_from_json(header["origin"], path.resolve().parent)
-        digests = {name: arrays[name].astype(np.uint64, casting="equiv").ravel() for name in _DIGEST_ARRAYS}
-        return samples, DataHistory(origin, is_complete=bool(header["complete"]), **digests)
+        yield header if header["model"] == _digest(model) else {}, arrays
+
+
+def _folder(model_path: Path) -> Path:
+    return held_out_path(Path(model_path)).resolve().parent
 
 
 def _some_recordings(samples: Dataset) -> list[Recording]:

@@ -12,8 +12,6 @@ from mlptool_trainer.errors import MlptoolError
 from mlptool_trainer.model.task import Classification
 from mlptool_trainer.wording import listed, quoted
 
-Place = Callable[[int], str]  # says where a sample came from
-
 # How many different whole numbers are taken for classes.
 _DIGITS = 10  # even with one sample of each, if they count up from 0 or 1
 _FEW_CLASSES = 12
@@ -35,7 +33,7 @@ def typed(source: object, texts: Sequence[str], codes: Array) -> Array:
     return np.asarray(np.array(texts)[codes])
 
 
-def known(schema: Schema, texts: Sequence[str], codes: Array, place: Place) -> Array:
+def known(schema: Schema, texts: Sequence[str], codes: Array, place: Callable[[int], str]) -> Array:
     """Each sample's label as the model spells it. Other labels stay as they are, if the schema allows them."""
     assert isinstance(schema.task, Classification)
     labels = schema.task.labels

@@ -47,20 +47,25 @@ def clock_rate(clock: Array) -> tuple[float | None, bool]:
     return float(1 / steps[steps <= _LONGEST_STEP * np.median(steps)].mean()), False
 
 
-def at_one_rate(recordings: Sequence[Recording], rate: float | None) -> tuple[list[Recording], list[str]]:
-    """Evenly spaced at `rate`, or else at their usual one; and notes. One without a rate is taken to have that."""
-    measured = [(each.rate, True) if each.clock is None else clock_rate(each.clock) for each in recordings]
+def at_one_rate(
+    recordings: Sequence[Recording], clocks: Sequence[Array | None], rate: float | None
+) -> tuple[list[Recording], list[str]]:
+    """Evenly spaced at `rate`, or else at their usual one; and notes. One without a rate is taken to have that.
+
+    A recording's clock has the time of each reading in seconds."""
+    pairs = list(zip(recordings, clocks, strict=True))
+    measured = [(each.rate, True) if clock is None else clock_rate(clock) for each, clock in pairs]
     rate = rate or _usual_rate(recordings, [own for own, _ in measured])
     results, other_rates, uneven = [], [], []
-    for recording, (own, is_even) in zip(recordings, measured, strict=True):
-        if own and not is_even:
+    for (recording, clock), (own, is_even) in zip(pairs, measured, strict=True):
+        if own and clock is not None and not is_even:
             uneven.append(recording.path)
-            recording = _evenly_spaced(recording, own)
+            recording = _evenly_spaced(recording, clock, own)
         # A recording too short to gain or lose a reading cannot tell its rate well.
         if own and rate and differ(own, rate) and abs(rate / own - 1) * len(recording.readings) > 1:
             other_rates.append((rounded_rate(own), recording.path))
             recording = _resampled(recording, own, rate)
-        results.append(replace(recording, rate=rate, clock=None))
+        results.append(replace(recording, rate=rate))
 
     notes = []
     if uneven:
@@ -82,9 +87,8 @@ def _usual_rate(recordings: Sequence[Recording], rates: list[float | None]) -> f
     return rounded_rate(statistics.median(m for m in medians if not differ(m, medians[0]))) if medians else None
 
 
-def _evenly_spaced(recording: Recording, rate: float) -> Recording:
-    assert recording.clock is not None
-    clock, places = recording.clock, np.arange(len(recording.readings))
+def _evenly_spaced(recording: Recording, clock: Array, rate: float) -> Recording:
+    places = np.arange(len(recording.readings))
     times = np.linspace(clock[0], clock[-1], round((clock[-1] - clock[0]) * rate) + 1)
     positions = np.interp(times, clock, places)
     return _with_readings(recording, interpolated(positions, places, recording.readings), positions)
@@ -101,6 +105,7 @@ def _resampled(recording: Recording, old_rate: float, new_rate: float) -> Record
     rest = old - interpolated(np.arange(len(old)), ends, old[ends])
     if new_rate < old_rate:
         rest = _without_tones_above(rest, new_rate / old_rate)
+    # It would also filter out the noise, so it makes a multiple of the rate, of which every so many are kept.
     every = math.ceil(old_rate / new_rate - TOLERANCE)
     rest = soxr.resample(np.ascontiguousarray(rest), old_rate, every * new_rate)[::every][:count]
     readings = interpolated(positions, ends, old[ends])

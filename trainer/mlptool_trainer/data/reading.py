@@ -9,13 +9,11 @@ import numpy as np
 
 from mlptool_trainer.arrays import Array
 from mlptool_trainer.data import limits
-from mlptool_trainer.data.dataset import Dataset
-from mlptool_trainer.data.finding import BUNDLED_DIGITS as BUNDLED_DIGITS
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS, Dataset
 from mlptool_trainer.data.finding import Hints, default_path, main_part, own_test_part, unlabelled_samples
 from mlptool_trainer.data.images.pixels import describe
 from mlptool_trainer.data.labels import distinct, typed
-from mlptool_trainer.data.options import TABLE_OPTIONS, WINDOW_OPTIONS
-from mlptool_trainer.data.options import ReadOptions as ReadOptions
+from mlptool_trainer.data.options import TABLE_OPTIONS, WINDOW_OPTIONS, ReadOptions
 from mlptool_trainer.data.scale import measure_magnitudes, units_note
 from mlptool_trainer.data.schema import Schema, Source
 from mlptool_trainer.errors import MlptoolError

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _LEAST_REST = 1 / 3  # of a recording
 _MOST = 0.75  # of a class's recordings and events
 
 
-class EventScale(NamedTuple):
+class _EventScale(NamedTuple):
     """What an event is like. Lengths are in readings."""
 
     block: int  # in which the power is measured
@@ -37,35 +37,53 @@ class EventScale(NamedTuple):
     contrast: float  # times the power at rest
 
     @classmethod
-    def of_sound(cls, rate: int, window: int) -> "EventScale":
-        return cls(rate // 50, rate // 4, rate // 4, max(2 * rate, window), LONGEST_CLIP * rate, 25)
-
-    @classmethod
-    def of_log(cls, window: int) -> "EventScale":
+    def of(cls, form: SampleFormat) -> "_EventScale":
+        if form.is_sound:
+            rate = form.sound_rate
+            return cls(rate // 50, rate // 4, rate // 4, max(2 * rate, form.window), LONGEST_CLIP * rate, 25)
+        window = form.window
         return cls(max(window // 8, 4), max(window // 4, 8), window // 2, 2 * window, 2 * window, 100)
 
 
-def segmented(
-    recordings: Sequence[Recording], form: SampleFormat, scale: EventScale, options: ReadOptions | None
-) -> tuple[list[Recording], SampleFormat, list[str]]:
-    """With the `options` of a new model, it decides which classes to cut, and says so in the format. Also notes."""
-    if options and not options.is_all_normal and recordings[0].targets is None:
-        background = _background_labels(recordings, options.background)
-        repeated = () if options.plain else _repeated_labels(recordings, scale, background)
-        if repeated and not background:
-            background, repeated = _resting_labels(recordings, repeated, scale)
-        form = replace(form, background=background, repeated=repeated)
+def with_event_classes(form: SampleFormat, recordings: Sequence[Recording], options: ReadOptions) -> SampleFormat:
+    """For a new model: says in its format which classes are the background, and which are to be cut into events."""
+    if options.is_all_normal or recordings[0].targets is not None:
+        return form
+    scale, background = _EventScale.of(form), _background_labels(recordings, options.background)
+    repeated = () if options.plain else _repeated_labels(recordings, scale, background)
+    if repeated and not background:
+        background, repeated = _resting_labels(recordings, repeated, scale)
+    return replace(form, background=background, repeated=repeated)
+
+
+def cut_events(recordings: Sequence[Recording], form: SampleFormat) -> tuple[list[Recording], list[str]]:
+    """The recordings of the format's repeated classes get a span for each event and each rest; and notes."""
     if not form.repeated:
-        return list(recordings), form, []
-    rest_label = BACKGROUND if BACKGROUND in form.background else next(iter(form.background), None)
-    known = {str(span.label): span.label for recording in recordings for span in recording.spans}
-    if rest_label not in known:  # labels that were numbers become text beside it
-        recordings = [
-            replace(each, spans=tuple(span._replace(label=str(span.label)) for span in each.spans))
-            for each in recordings
-        ]
-    recordings, notes = _with_events(recordings, form.repeated, scale, known.get(rest_label or "", rest_label))
-    return recordings, form, notes
+        return list(recordings), []
+    rest_name = BACKGROUND if BACKGROUND in form.background else next(iter(form.background), BACKGROUND)
+    rest_label = next((s.label for each in recordings for s in each.spans if str(s.label) == rest_name), None)
+    if rest_label is None:  # labels that were numbers become text beside it
+        rest_label, recordings = rest_name, [each.relabelled(str) for each in recordings]
+    scale, results, counts, empty = _EventScale.of(form), [], Counter[str](), []
+    for recording in recordings:
+        (first, last, label), *others = recording.spans
+        is_repeated = not others and str(label) in form.repeated
+        if not is_repeated or (events := _events(recording, scale, needs_rests=False)) is None:
+            results.append(recording)
+        elif len(events):
+            counts[str(label)] += len(events)
+            bounds = enumerate(pairwise([first, *events.ravel().tolist(), last]))
+            spans = (LabelledSpan(start, stop, label if place % 2 else rest_label) for place, (start, stop) in bounds)
+            results.append(replace(recording, spans=tuple(span for span in spans if span.start < span.stop)))
+        else:
+            empty.append(str(recording.path))
+    if not results:
+        raise MlptoolError(f"{empty[0]}: has no event that stands out from its background; record it again")
+    found = ", ".join(f"{count:,} of {listed([label])}" for label, count in counts.items())
+    notes = [f"Found events: {found}. The rests between them are {listed([rest_name])}."] if counts else []
+    if empty:
+        notes.append(f"Left out {counted(len(empty), 'recording')} with no event: {listed(empty, 3)}.")
+    return results, notes
 
 
 def _background_labels(recordings: Sequence[Recording], named: Sequence[str]) -> tuple[str, ...]:
@@ -76,7 +94,7 @@ def _background_labels(recordings: Sequence[Recording], named: Sequence[str]) ->
     return tuple(named) or tuple(labels[place] for place in background_outputs(labels))
 
 
-def _repeated_labels(recordings: Sequence[Recording], scale: EventScale, background: Sequence[str]) -> tuple[str, ...]:
+def _repeated_labels(recordings: Sequence[Recording], scale: _EventScale, background: Sequence[str]) -> tuple[str, ...]:
     """The classes whose recordings are short events between rests. Walking and a running machine have no rests."""
     by_label = defaultdict(list)
     for recording in recordings:
@@ -108,7 +126,7 @@ def _repeated_labels(recordings: Sequence[Recording], scale: EventScale, backgro
 
 
 def _resting_labels(
-    recordings: Sequence[Recording], repeated: tuple[str, ...], scale: EventScale
+    recordings: Sequence[Recording], repeated: tuple[str, ...], scale: _EventScale
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The background and the repeated labels, for data that names no background.
 
@@ -129,41 +147,13 @@ def _level(recording: Recording) -> Array:
     return np.asarray(np.median(recording.readings[spread(len(recording.readings), 100)], axis=0))
 
 
-def _with_events(
-    recordings: Sequence[Recording], labels: Sequence[str], scale: EventScale, rest_label: Any
-) -> tuple[list[Recording], list[str]]:
-    """The recordings of these labels get a span for each event and rest; and notes."""
-    results, counts, empty = [], Counter[str](), []
-    for recording in recordings:
-        (first, last, label), *others = recording.spans
-        if others or str(label) not in labels or (events := _events(recording, scale, needs_rests=False)) is None:
-            results.append(recording)
-        elif len(events):
-            counts[str(label)] += len(events)
-            bounds = enumerate(pairwise([first, *events.ravel().tolist(), last]))
-            spans = (LabelledSpan(start, stop, label if place % 2 else rest_label) for place, (start, stop) in bounds)
-            results.append(
-                replace(recording, spans=tuple(s for s in spans if s.start < s.stop and s.label is not None))
-            )
-        else:
-            empty.append(recording.path)
-    if not results:
-        raise MlptoolError(f"{empty[0]}: has no event that stands out from its background; record it again")
-    rests = "" if rest_label is None else f" The rests between them are {listed([str(rest_label)])}."
-    found = ", ".join(f"{count:,} of {listed([label])}" for label, count in counts.items())
-    notes = [f"Found events: {found}.{rests}"] if counts else []
-    if empty:
-        notes.append(f"Left out {counted(len(empty), 'recording')} with no event: {listed(list(map(str, empty)), 3)}.")
-    return results, notes
-
-
 def block_powers(readings: Array, block: int) -> Array:
     """The variance of each block and channel."""
     blocks = readings[: len(readings) // block * block].reshape(len(readings) // block, block, -1)
     return np.vstack([blocks[rows].var(axis=1) for rows in row_blocks(len(blocks), blocks[0].size)])
 
 
-def _events(recording: Recording, scale: EventScale, needs_rests: bool = True) -> Array | None:
+def _events(recording: Recording, scale: _EventScale, needs_rests: bool = True) -> Array | None:
     """The start and the end of each; None for a clip. With `needs_rests`, none count if there is little rest."""
     readings, none = recording.readings, np.empty((0, 2), int)
     if len(readings) <= scale.longest or recording.spans[0][:2] != (0, len(readings)):

@@ -1,6 +1,6 @@
 """Holding samples out without leakage: a share of each class, with no copy or neighbour among the learned ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from mlptool_trainer.data.independence import copies
 from mlptool_trainer.data.independence.units import SCORED_SHARE, Units
 from mlptool_trainer.wording import Detail, counted
 
-DEFAULT_SHARE = 0.2
 SPLIT_SEED = 0  # not --seed: every run on the same data must hold out the same samples
 FEWEST_TO_SPLIT = 4  # samples of a class; of recordings, two are enough, since each holds many samples
 
@@ -45,15 +44,13 @@ def split(dataset: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset |
 def divide(dataset: Dataset, share: float, seed: int) -> Division:
     if share <= 0 or not len(dataset.y):
         return Division.learning_all(dataset)
-    if dataset.made_from:
-        samples, rows = _raw_samples(*dataset.made_from)
-        division = divide(samples, share, seed)
-        return Division(division.learned[rows], division.held[rows], division.notes)
-    units = Units(dataset)
+    samples, rows = _raw_samples(dataset)
+    units = Units(samples)
     if units.is_lookup_table:
         return Division.learning_all(dataset, _LOOKUP_TABLE)
     held = _choose(units.ranks(_fine_enough(units, share, seed), seed), units.classes, share, FEWEST_TO_SPLIT)
-    return _described(dataset, units, *_kept_apart(units, held))
+    division = _described(samples, units, *_kept_apart(units, held))
+    return replace(division, learned=division.learned[rows], held=division.held[rows])
 
 
 def divide_again(dataset: Dataset, share: float, seed: int, learned: Array, held: Array, new: Array) -> Division:
@@ -78,73 +75,69 @@ def divide_again(dataset: Dataset, share: float, seed: int, learned: Array, held
     return _described(dataset, units, to_learn | learned, held)
 
 
-def folds(dataset: Dataset, count: int, seed: int, whole_recordings: bool = False) -> list[tuple[Array, Array]]:
+def folds(dataset: Dataset, count: int, seed: int) -> list[tuple[Array, Array]]:
     """For cross-validation: the rows to learn from and the rows to check on, in up to `count` pairs.
 
     No row is checked twice. Rows that lie too close to the checked ones are in neither part of a pair. Every pair
-    learns every class, so data with little to spare gives fewer pairs, or none. With `whole_recordings`, only a
-    class's single recording is cut, and that even if it drifts.
+    learns every class, so data with little to spare gives fewer pairs, or none. These scores only rank candidates, so
+    the single recording of a signal is cut even if it drifts.
     """
-    if dataset.made_from:
-        samples, rows = _raw_samples(*dataset.made_from)
-        return [
-            (np.flatnonzero(np.isin(rows, learned)), np.flatnonzero(np.isin(rows, checked)))
-            for learned, checked in folds(samples, count, seed, whole_recordings=True)
-        ]
-    units = Units(dataset)
+    samples, rows = _raw_samples(dataset)
+    units = Units(samples)
     if units.is_lookup_table:
         return []
-    if whole_recordings:
+    if dataset.made_from or dataset.sample_format.window > 1:
         numbers = units.cut(units.lone_classes(), 1 / count, despite_drift=True)
     else:
         numbers = _fine_enough(units, 1 / count, seed)
-    ranks, left, pairs = units.ranks(numbers, seed), np.ones(len(dataset.y), bool), []
+    ranks, left, parts = units.ranks(numbers, seed), np.ones(len(samples.y), bool), []
     for folds_left in range(count, 0, -1):
-        chosen = left.copy()
+        parts.append(chosen := left.copy())
         if folds_left > 1 and left.any():
             chosen[left] = _choose(ranks[left], units.classes[left], 1 / folds_left, fewest=2)
         left &= ~chosen
-        learned, checked = _kept_apart(units, chosen)
-        if checked.any():
-            pairs.append((np.flatnonzero(learned), np.flatnonzero(checked)))
-    return pairs
+    return _pairs(units, parts, rows)
 
 
 def halves(dataset: Dataset, seed: int) -> list[tuple[Array, Array]]:
     """Two folds, like those of `folds`: the earlier and the later recordings of each class.
 
     Sensors drift, so this is a harder test than recordings at random, and more like what a model will meet."""
-    if dataset.made_from:
-        samples, rows = _raw_samples(*dataset.made_from)
-        pairs = halves(samples, seed)
-        return [(np.flatnonzero(np.isin(rows, own)), np.flatnonzero(np.isin(rows, other))) for own, other in pairs]
-    units = Units(dataset)
+    samples, rows = _raw_samples(dataset)
+    units = Units(samples)
     if units.are_single_samples:
         return folds(dataset, 2, seed)
     numbers = units.cut(units.lone_classes(), 1 / 2, despite_drift=True)
     is_later = np.zeros(len(numbers), bool)
     for members in (units.classes == label for label in np.unique(units.classes)):
         is_later[members] = numbers[members] >= max(np.median(numbers[members]), numbers[members].min() + 1)
-    masks = [_kept_apart(units, checked) for checked in (~is_later, is_later)]
-    return [(np.flatnonzero(learned), np.flatnonzero(checked)) for learned, checked in masks if checked.any()]
+    return _pairs(units, [~is_later, is_later], rows)
 
 
 def recording_numbers(dataset: Dataset) -> Array:
     """Samples that a model gets right or wrong together, as the windows of one recording, share a number.
 
     Where a class has only one recording, its samples are all that there is to go by, so each stands alone."""
-    if dataset.made_from:
-        samples, rows = _raw_samples(*dataset.made_from)
-        return np.asarray(recording_numbers(samples)[rows])
-    units = Units(dataset)
+    samples, rows = _raw_samples(dataset)
+    units = Units(samples)
     is_lone = np.isin(units.classes, units.lone_classes())
-    return copies.numbered(np.where(is_lone, len(is_lone) + np.arange(len(is_lone)), units.whole))
+    return np.asarray(copies.numbered(np.where(is_lone, len(is_lone) + np.arange(len(is_lone)), units.whole))[rows])
 
 
-def _raw_samples(samples: Dataset, rows: Array) -> tuple[Dataset, Array]:
-    """Only those that rows of features were made from, and each row's place among them."""
-    used, places = np.unique(rows, return_inverse=True)
-    return samples if len(used) == len(samples.y) else samples.take(used), places
+def _raw_samples(dataset: Dataset) -> tuple[Dataset, Array]:
+    """The samples that its rows of features were made from, and each row's place among them."""
+    rows = np.arange(len(dataset.y))
+    while dataset.made_from:
+        samples, sources = dataset.made_from
+        used, places = np.unique(sources, return_inverse=True)
+        dataset, rows = samples if len(used) == len(samples.y) else samples.take(used), places[rows]
+    return dataset, rows
+
+
+def _pairs(units: Units, parts: list[Array], rows: Array) -> list[tuple[Array, Array]]:
+    """The rows to learn from and to check on, for each mask of samples that leaves something to check."""
+    masks = (_kept_apart(units, part) for part in parts)
+    return [(np.flatnonzero(learn[rows]), np.flatnonzero(check[rows])) for learn, check in masks if check.any()]
 
 
 def _fine_enough(units: Units, share: float, seed: int) -> Array:

@@ -66,7 +66,7 @@ class _TimeIsUp(Exception):
 class CrossValidation:
     def __init__(self, data: Dataset, most_folds: int = FOLDS) -> None:
         """The folds are the same for every seed, so that the seed has little say in the choice."""
-        self.folds = folds(data, FOLDS, SPLIT_SEED, whole_recordings=data.sample_format.window > 1)[:most_folds]
+        self.folds = folds(data, FOLDS, SPLIT_SEED)[:most_folds]
         self.checked = np.concatenate([np.empty(0, np.intp), *(checked for _, checked in self.folds)])
         self.interrupted = False
         self._y, self._recordings = data.y[self.checked], recording_numbers(data)[self.checked]

@@ -9,7 +9,7 @@ from pathlib import Path
 from mlptool.board.flash_record import last_flash
 from mlptool.workflows.shared.files import shortest
 from mlptool_export.emit.folder import DEFAULT_FOLDER, Export
-from mlptool_trainer.data.finding import BUNDLED_DIGITS
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS
 from mlptool_trainer.data.held_out import Origin, load_origin
 from mlptool_trainer.model.file import DEFAULT_MODEL
 from mlptool_trainer.model.float_model import Model

@@ -10,8 +10,7 @@ import numpy as np
 from mlptool.workflows.shared.results import PathName
 from mlptool_export.quantize.comparison import made_up_samples
 from mlptool_trainer.arrays import Array
-from mlptool_trainer.data.dataset import Dataset, Place
-from mlptool_trainer.data.finding import BUNDLED_DIGITS
+from mlptool_trainer.data.dataset import BUNDLED_DIGITS, Dataset, Place
 from mlptool_trainer.data.held_out import DataHistory, load_held_out, load_held_out_recordings, usable_history
 from mlptool_trainer.data.independence import copies
 from mlptool_trainer.data.reading import read_samples, read_test_data

@@ -83,13 +83,9 @@ def _targets(y: ArrayLike) -> Array:
             targets = np.array(targets.tolist())
     except ValueError as error:
         raise MlptoolError("y must have one label, or one row of numbers, per sample") from error
-    return (
-        numbers(targets, "y")
-        if targets.dtype.kind in "fc"
-        else targets
-        if targets.dtype.kind in "bui"
-        else targets.astype(str)
-    )
+    if targets.dtype.kind in "fc":
+        return numbers(targets, "y")
+    return targets if targets.dtype.kind in "bui" else targets.astype(str)
 
 
 def _looks_like_values(y: Array) -> bool:

@@ -23,24 +23,20 @@ def within(shape: tuple[int, ...], longest: int) -> Shape:
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
-def area_weights(source: int, target: int, start: float, stop: float) -> Array:
-    """The matrix that averages the stretch from `start` to `stop` of a line of pixels into `target` pixels."""
-    edges = np.linspace(start, stop, target + 1)[:, None]
-    pixels = np.arange(source)
-    overlap = np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)
-    return np.asarray(overlap.clip(0) * target / (stop - start), np.float32)
-
-
 @lru_cache(maxsize=16)
-def _whole_line(source: int, target: int) -> Array:
-    return area_weights(source, target, 0, source)
+def _area_weights(source: int, target: int) -> Array:
+    """The matrix that averages a line of `source` pixels into `target` pixels."""
+    edges, pixels = np.linspace(0, source, target + 1)[:, None], np.arange(source)
+    overlap = np.minimum(edges[1:], pixels + 1) - np.maximum(edges[:-1], pixels)
+    return np.asarray(overlap.clip(0) * target / source, np.float32)
 
 
 def resize(images: Array, shape: Shape) -> Array:
     """Floats. The last two axes are rows and columns."""
     if images.shape[-2:] == shape:
         return images.astype(np.float32)
-    return np.asarray(_whole_line(images.shape[-2], shape[0]) @ images @ _whole_line(images.shape[-1], shape[1]).T)
+    down, across = map(_area_weights, images.shape[-2:], shape)
+    return np.asarray(down @ images @ across.T)
 
 
 def resize_rows(images: Array, shape: Shape, gain: float = 1.0) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from pathlib import Path
 
 from mlptool_trainer.data import limits
@@ -17,9 +18,10 @@ _NAME_ENDINGS = re.compile(r"(?i)[-_ .]*(labels?|label track)$")
 
 def find_tracks(sounds: list[Path]) -> dict[Path, Path]:
     """The track of each sound that has one: it has the sound's name, or the sound is alone in its folder."""
-    tracks = {}
-    for folder in dict.fromkeys(sound.parent for sound in sounds):
-        own = [sound for sound in sounds if sound.parent == folder]
+    tracks, by_folder = {}, defaultdict(list)
+    for each in sounds:
+        by_folder[each.parent].append(each)
+    for folder, own in by_folder.items():
         named = {name.casefold(): sound for sound in own for name in (sound.stem, sound.name)}
         for text in sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt"):
             sound = named.get(text.stem.casefold()) or named.get(_NAME_ENDINGS.sub("", text.stem).casefold())
@@ -27,8 +29,10 @@ def find_tracks(sounds: list[Path]) -> dict[Path, Path]:
                 if sound and not text.stat().st_size:
                     raise MlptoolError(f"{text}: is an empty label track; export the labels again, or remove it")
                 continue
-            if sound is None and ("\t" not in "".join(_lines(text)) or len(own) < len(_sounds_like(own[0]))):
-                continue  # it is some other table, or the user named one sound of several
+            if sound is None and "\t" not in "".join(_lines(text)):
+                continue  # it is some other table
+            if sound is None and len(own) < len(list(folder.glob(f"*{own[0].suffix}"))):
+                continue  # the user named one sound of several
             if (sound := sound or (own[0] if len(own) == 1 else None)) is None or sound in tracks:
                 raise MlptoolError(f"{text}: is a label track of no sound; give it the name of its sound, or remove it")
             tracks[sound] = text
@@ -57,10 +61,6 @@ def _label_in(line: str) -> tuple[float, float, str] | None:
     times_read = [time for time in times if time is not None and 0 <= time < limits.MAGNITUDE]
     label = unicodedata.normalize("NFC", " ".join(cells[2:]))
     return (times_read[0], times_read[1], label) if len(times_read) == 2 else None
-
-
-def _sounds_like(sound: Path) -> list[Path]:
-    return [path for path in sound.parent.iterdir() if path.suffix == sound.suffix]
 
 
 def _lines(path: Path, encoding: str | None = None) -> list[str]:

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.schema import Schema, Source
-from mlptool_trainer.data.segmentation import EventScale, segmented
+from mlptool_trainer.data.segmentation import cut_events, with_event_classes
 from mlptool_trainer.data.sound.audio_files import FULL_SCALE, AudioFile
 from mlptool_trainer.data.sound.clips import event_length, lengths_tell_classes
 from mlptool_trainer.data.sound.label_tracks import read_track
@@ -54,84 +53,72 @@ class SoundSource(Source):
             raise MlptoolError(f"{self.folder}: sounds have classes; for regression, train on arrays in Python")
         if options.size:
             raise MlptoolError(f"--size is for images, not for {self.folder}")
-        files, full_scale = _on_one_scale(self._files, None)
-        classes: dict[str, list[AudioFile]] = {}
+        files, full_scale = _on_one_scale([path for path, _ in self.files], None)
+        classes = defaultdict(list)
         for file, (_, name) in zip(files, self.files, strict=True):
-            classes.setdefault(name, []).append(file)
+            classes[name].append(file)
         names = list(classes)
         quiet = options.background or [names[place] for place in background_outputs(names)]
-        others = [own for name, own in classes.items() if name not in quiet] or list(classes.values())
-        rate = round(options.sample_rate or usual_rate(others, [f for name in quiet for f in classes.get(name, ())]))
+        others = {name: own for name, own in classes.items() if name not in quiet}
+        background = [file for name in quiet for file in classes.get(name, ())]
+        rate = round(options.sample_rate or usual_rate(list((others or classes).values()), background))
         if rate < LOWEST_SOUND_RATE:
-            raise MlptoolError(
-                f"{self.folder}: sound needs a --sample-rate of at least {LOWEST_SOUND_RATE:,}, not {rate}"
-            )
-        recordings, notes = self._recordings(files, rate, options.encoding, None)
+            raise MlptoolError(f"{self.folder}: sound needs a --sample-rate of {LOWEST_SOUND_RATE:,} or more")
+        form = SampleFormat(window=options.window, rate=rate, full_scale=full_scale, encoding=options.encoding)
+        recordings, notes = self._recordings(files, form, None)
         if all(each.readings.min() == each.readings.max() for each in recordings):
             raise MlptoolError(f"{self.folder}: every file is silent at 16 bits; check the microphone and its level")
-        form = SampleFormat(rate=rate, full_scale=full_scale, encoding=options.encoding)
-        recordings, form, found = segmented(recordings, form, EventScale.of_sound(rate, options.window), options)
-        notes += tuple(found)
-        form, found = self._with_window(form, recordings, options)
-        notes += tuple(found)
+        form = with_event_classes(form, recordings, options)
+        recordings, event_notes = cut_events(recordings, form)
+        form, window_notes = self._with_window(form, recordings, options.step)
+        notes += event_notes + window_notes
         if full_scale > 1:
-            notes += (f"Files of floats go beyond 1, so {full_scale:,.4g} was taken for full scale in all of them.",)
-        if shrill := [
-            name for name, own in classes.items() if name not in quiet and kept_share(own, rate) < _LITTLE_KEPT
-        ]:
-            notes += (
+            notes.append(f"Files of floats go beyond 1, so {full_scale:,.4g} was taken for full scale in all of them.")
+        if shrill := [name for name, own in others.items() if kept_share(own, rate) < _LITTLE_KEPT]:
+            notes.append(
                 f"Most of the sound of {listed(shrill, 3)} lies above {hertz(rate // 2)} and is lost; "
-                "a higher --sample-rate keeps it.",
+                "a higher --sample-rate keeps it."
             )
         return self._dataset(recordings, form, notes)
 
     def read_as(self, schema: Schema) -> Dataset:
-        rate = _rate_of(schema, self.folder)
+        _check_takes_sound(schema, self.folder)
         if not isinstance(schema.task, Classification):
             raise MlptoolError(f"{self.folder}: these sounds have classes, and the model predicts amounts")
-        files, _ = _on_one_scale(self._files, schema.form.full_scale)
-        recordings, notes = self._recordings(files, rate, schema.form.encoding, schema)
-        recordings, form, found = segmented(
-            recordings, schema.form, EventScale.of_sound(rate, schema.form.window), None
-        )
-        return self._dataset(recordings, form, (*notes, *found))
-
-    @cached_property
-    def _files(self) -> list[AudioFile]:
-        return [AudioFile.at(path) for path, _ in self.files]
+        files, _ = _on_one_scale([path for path, _ in self.files], schema.form.full_scale)
+        recordings, notes = self._recordings(files, schema.form, schema)
+        recordings, event_notes = cut_events(recordings, schema.form)
+        return self._dataset(recordings, schema.form, notes + event_notes)
 
     def _recordings(
-        self, files: list[AudioFile], rate: int, encoding: str | None, schema: Schema | None
-    ) -> tuple[list[Recording], tuple[str, ...]]:
+        self, files: list[AudioFile], form: SampleFormat, schema: Schema | None
+    ) -> tuple[list[Recording], list[str]]:
         """A file counts once, also if its copy has other tags. With a `schema`, the labels must be its own."""
+        rate, recordings = form.sound_rate, []
         limits.check(self.folder, 2 * sum(file.length_at(rate) for file in files), limits.ARRAY_BYTES, "bytes of sound")
         marked = edge_impulse.listed_spans([file.path for file in files])
-        recordings = []
         for file, (path, name) in zip(files, self.files, strict=True):
-            readings, spans = file.read(rate), marked.get(path)
-            spans = read_track(self.tracks[path], file.rate, name, encoding) if path in self.tracks else spans
-            spans = _at_rate(spans, file, rate, len(readings)) if spans else (LabelledSpan(0, len(readings), name),)
-            recordings.append(Recording(path, readings[:, None], rate, spans))
-        contents = ((each.spans, each.digest) for each in recordings)
-        places, notes = first_of_each([each.path for each in recordings], contents)
-        recordings = [recordings[place] for place in places]
+            if path in self.tracks:
+                marked[path] = read_track(self.tracks[path], file.rate, name, form.encoding)
+            recordings.append(_recording(file, rate, name, marked.get(path)))
+        places, repeats = first_of_each([file.path for file in files], ((e.spans, e.digest) for e in recordings))
+        recordings, notes = [recordings[place] for place in places], list(repeats)
+        if marked:
+            spans = sum(len(each.spans) for each in recordings if each.path in marked)
+            notes.append(f"Cut {counted(spans, 'labelled span')} from {counted(len(marked), 'file')}.")
 
-        paths, names = zip(*((each.path, span.label) for each in recordings for span in each.spans), strict=True)
-        texts, codes = labels.distinct(names)
+        first_files = {span.label: each.path for each in reversed(recordings) for span in each.spans}
+        texts, codes = sorted(first_files), np.arange(len(first_files))
         if schema is None:
-            y = iter(labels.typed(self.folder, texts, codes))
+            y = labels.typed(self.folder, texts, codes)
         else:
-            y = iter(labels.known(schema, texts, codes, lambda row: str(paths[row])))
-        if self.tracks or marked:
-            events = sum(len(each.spans) for each in recordings if each.path in self.tracks or each.path in marked)
-            notes += (f"Cut {counted(events, 'labelled span')} from {counted(len({*self.tracks, *marked}), 'file')}.",)
-        return [
-            replace(each, number=number, spans=tuple(span._replace(label=next(y)) for span in each.spans))
-            for number, each in enumerate(recordings)
-        ], (*notes, *_file_notes(files))
+            y = labels.known(schema, texts, codes, lambda code: str(first_files[texts[code]]))
+        label_of = dict(zip(texts, y, strict=True))
+        numbered = [replace(each.relabelled(label_of.get), number=k) for k, each in enumerate(recordings)]
+        return numbered, notes + _file_notes(files)
 
     def _with_window(
-        self, form: SampleFormat, recordings: list[Recording], options: ReadOptions
+        self, form: SampleFormat, recordings: list[Recording], step: int | None
     ) -> tuple[SampleFormat, list[str]]:
         rate, by_label = form.sound_rate, defaultdict(list)
         for each in recordings:
@@ -144,7 +131,7 @@ class SoundSource(Source):
             if form.background and label not in form.background and (label in form.repeated or are_words(own, rate))
         ]
         spoken = [sound for label in words for sound in by_label[label]]
-        window = options.window
+        window = form.window
         if window == 1:
             window = listening_window(spoken, rate) if words else usual_window(sounds, rate)
         self._check_window(window, max(len(each.readings) for each in recordings), rate)
@@ -161,7 +148,7 @@ class SoundSource(Source):
             )
         classes = np.repeat(np.arange(len(by_label)), list(map(len, by_label.values())))
         is_telling = lengths_tell_classes(np.array(list(map(len, sounds))), classes, window)
-        step = options.step or usual_sound_step(window, rate)
+        step = step or usual_sound_step(window, rate)
         return replace(form, window=window, step=step, pads_with_background=is_telling, has_words=bool(words)), notes
 
     def _check_window(self, window: int, longest: int, rate: int) -> None:
@@ -175,36 +162,32 @@ class SoundSource(Source):
             )
         limits.check(self.folder, window, limits.FEATURES, "readings in a window")
 
-    def _dataset(self, recordings: list[Recording], form: SampleFormat, notes: tuple[str, ...]) -> Dataset:
+    def _dataset(self, recordings: list[Recording], form: SampleFormat, notes: list[str]) -> Dataset:
         spans = [span for each in recordings for span in each.spans]
         lengths = np.array([span.stop - span.start for span in spans])
         limits.check_samples(self.folder, len(lengths), form.window, 2)
         # Words are learned against whole recordings of the background, so its windows may leave gaps.
         is_sparse = np.array([form.has_words and str(span.label) in form.background for span in spans])
-        rate, step = (
-            form.sound_rate,
-            min(_stride(lengths[~is_sparse], form), max(form.window // form.step, 1) * form.step),
-        )
-        dataset = cut_windows(
-            self.folder, recordings, form, step, _stride(lengths[is_sparse], form) if is_sparse.any() else step
-        )
-        summary = f"A sample is {form.window / rate:.3g} s of sound at {hertz(rate)}."
-        return dataset.noting(summary, *self.notes, *notes)
+        step = min(_stride(lengths[~is_sparse], form), max(form.window // form.step, 1) * form.step)
+        background_step = _stride(lengths[is_sparse], form) if is_sparse.any() else step
+        summary = f"A sample is {form.window / form.sound_rate:.3g} s of sound at {hertz(form.sound_rate)}."
+        return cut_windows(self.folder, recordings, form, step, background_step).noting(summary, *self.notes, *notes)
 
 
 def sound_samples(path: Path, schema: Schema) -> Dataset:
     """One file's samples, without labels, a step apart as in a stream."""
-    rate, form = _rate_of(schema, path), schema.form
-    (file,), _ = _on_one_scale([AudioFile.at(path)], form.full_scale)
-    limits.check(path, 2 * file.length_at(rate), limits.ARRAY_BYTES, "bytes of sound")
-    readings = file.read(rate)
-    recording = Recording(path, readings[:, None], rate, (LabelledSpan(0, len(readings), 0),))
+    _check_takes_sound(schema, path)
+    form = schema.form
+    (file,), _ = _on_one_scale([path], form.full_scale)
+    limits.check(path, 2 * file.length_at(form.sound_rate), limits.ARRAY_BYTES, "bytes of sound")
+    recording = _recording(file, form.sound_rate, 0, None)
     windows = cut_windows(path, [recording], replace(form, has_words=False), form.step)  # it may hold several
     return replace(windows, sample_format=form).noting(*_file_notes([file]))
 
 
-def _on_one_scale(files: list[AudioFile], trained: float | None) -> tuple[list[AudioFile], float]:
+def _on_one_scale(paths: list[Path], trained: float | None) -> tuple[list[AudioFile], float]:
     """All files of floats get one full scale, so that they keep their loudness: a model's, if it has their unit."""
+    files = list(map(AudioFile.at, paths))
     loudest = max(files, key=lambda file: file.peak)
     scale = max(loudest.peak, FULL_SCALE if loudest.peak >= _COUNTS else 1)
     if trained and (loudest.peak < _COUNTS if trained < _COUNTS else loudest.peak > 1):
@@ -229,21 +212,21 @@ def _file_notes(files: list[AudioFile]) -> list[str]:
     ]
 
 
-def _at_rate(spans: tuple[LabelledSpan, ...], file: AudioFile, rate: int, length: int) -> tuple[LabelledSpan, ...]:
-    scale = rate / file.rate
-    if int(spans[-1].start * scale) >= length:
+def _recording(file: AudioFile, rate: int, label: object, marks: tuple[LabelledSpan, ...] | None) -> Recording:
+    """All of it has the label, unless there are marks, which count the readings at the file's own rate."""
+    readings, scale = file.read(rate), rate / file.rate
+    length = len(readings)
+    if marks and int(marks[-1].start * scale) >= length:
         raise MlptoolError(
-            f"{file.path}: is {length / rate:.2f} s long, and has a label at {spans[-1].start / file.rate:.2f} s"
+            f"{file.path}: is {length / rate:.2f} s long, and has a label at {marks[-1].start / file.rate:.2f} s"
         )
-    return tuple(
-        LabelledSpan(int(start * scale), min(math.ceil(stop * scale), length), label) for start, stop, label in spans
-    )
+    spans = [LabelledSpan(int(a * scale), min(math.ceil(b * scale), length), name) for a, b, name in marks or ()]
+    return Recording(file.path, readings[:, None], rate, tuple(spans or [LabelledSpan(0, length, label)]))
 
 
-def _rate_of(schema: Schema, source: Path) -> int:
+def _check_takes_sound(schema: Schema, source: Path) -> None:
     if (schema.form.rate or 0) < LOWEST_SOUND_RATE or schema.sample_length != schema.form.window:
         raise MlptoolError(f"{source}: is sound, but the model was not trained on one channel of sound")
-    return schema.form.sound_rate
 
 
 def _stride(lengths: Array, form: SampleFormat) -> int:

@@ -5,8 +5,9 @@ the values leave it open, the user is asked.
 """
 
 import re
+from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -95,7 +96,8 @@ def _is_time_or_date(word: str) -> bool:
     return sum(map(str.isdigit, word)) >= 4 and (":" in word or sum(map(word.count, "-/.")) >= 2)
 
 
-class Clock(NamedTuple):
+@dataclass(frozen=True)
+class Clock:
     column: int
     ticks: Array
     unit: float | None  # seconds in a tick, if the column's name or its dates tell
@@ -104,25 +106,24 @@ class Clock(NamedTuple):
     def is_date(self) -> bool:
         return self.unit is not None and bool(self.ticks[0] * self.unit >= _UNIX_TIMES[0])
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The usual one, in ticks. It is 0 if the clock does not run, as in a table that was shuffled."""
         steps = np.diff(self.ticks)
-        forward = steps[steps > 0]
+        forward = np.sort(steps[steps > 0])
         runs = len(forward) > 2 * np.count_nonzero(steps < 0)
-        return float(np.quantile(forward, _USUAL, method="lower")) if runs else 0.0
+        return float(forward[int(_USUAL * (len(forward) - 1))]) if runs else 0.0
 
     def breaks(self) -> Array:
         """A mask of the rows at which it has gone back, or far ahead."""
-        steps, usual = np.diff(self.ticks, prepend=self.ticks[0]), self.step
-        return np.asarray(((steps < 0) | (steps > _JUMP * usual)) & (usual > 0))
+        steps = np.diff(self.ticks, prepend=self.ticks[0])
+        return np.asarray(((steps < 0) | (steps > _JUMP * self.step)) & (self.step > 0))
 
     def likely_unit(self, rate: float | None) -> float | None:
         """None if it does not run, or only counts the rows. `rate` is the one that is expected."""
-        step = self.step
-        if not step or (self.unit is None and step == 1):
+        if not self.step or (self.unit is None and self.step == 1):
             return None
-        return self.unit or min(UNIT_NAMES, key=lambda unit: abs(np.log(unit * step * (rate or _USUAL_RATE))))
+        return self.unit or min(UNIT_NAMES, key=lambda unit: abs(np.log(unit * self.step * (rate or _USUAL_RATE))))
 
 
 def find_clock(table: Table, columns: list[int]) -> Clock | None:

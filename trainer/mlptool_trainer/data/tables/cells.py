@@ -8,7 +8,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
-_PLAIN = re.compile(r"-?\d+(\.\d+)?").fullmatch
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _OTHER_MARK = {".": ",", ",": "."}
 
 CLASS_NAMES = frozenset(
@@ -56,7 +56,7 @@ def is_missing(cell: str) -> bool:
 
 
 def parse_number(cell: str, decimal: str = ".") -> float | None:
-    if decimal == "." and _PLAIN(cell):
+    if decimal == "." and _PLAIN.fullmatch(cell):
         return float(cell)
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'")

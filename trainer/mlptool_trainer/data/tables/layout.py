@@ -67,11 +67,9 @@ def split_cells(line: str, separator: str) -> list[str]:
 def find_layout(path: Path, lines: list[str], decimal: str | None) -> Layout | None:
     """`lines` are the start of the file, then stretches from further on. None if no column holds numbers."""
     sample = _sample(path, lines)
-    separator = _best_separator(sample)
-    rows = [row for line in sample if (row := split_cells(line, separator))]
-    width = _usual_width(rows)
+    separator, width = _best_separator(sample)
     limits.check(path, width - 1, limits.FEATURES, "features")
-    full = [row for row in rows if len(row) == width]
+    full = [row for line in sample if len(row := split_cells(line, separator)) == width]
     numeric = [column for column in range(width) if _holds_numbers([row[column] for row in full])]
     if not numeric:
         return None
@@ -94,19 +92,16 @@ def _sample(path: Path, lines: list[str]) -> list[str]:
     return spread[::-1][:: max(len(spread) // wanted, 1)]  # from the end, so that a tie goes to the data
 
 
-def _usual_width(rows: list[list[str]]) -> int:
-    widths = Counter(len(row) for row in rows if _has_number(row))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+def _best_separator(sample: list[str]) -> tuple[str, int]:
+    """The right one parts most lines alike, into several columns, and leaves the largest share of cells as numbers.
 
-
-def _best_separator(sample: list[str]) -> str:
-    """The right one parts most lines alike, into several columns, and leaves the largest share of cells as numbers."""
-    full_rows = {}
-    text = "".join(sample)
-    for separator in (each for each in SEPARATORS if each in text or each == SEPARATORS[0]):
-        rows = [split_cells(line, separator) for line in sample]
-        width = _usual_width(rows)
-        full_rows[separator] = [row for row in rows if len(row) == width and _has_number(row)]
+    Also the number of those columns."""
+    full_rows, widths, text = {}, {}, "".join(sample)
+    for separator in [each for each in SEPARATORS if each in text or each == SEPARATORS[0]]:
+        rows = [row for line in sample if _has_number(row := split_cells(line, separator))]
+        counts = Counter(map(len, rows))
+        widths[separator] = max(counts, key=lambda width: (counts[width], width), default=0)
+        full_rows[separator] = [row for row in rows if len(row) == widths[separator]]
     most = max(map(len, full_rows.values()))
 
     def fitness(separator: str) -> tuple[bool, bool, float]:
@@ -119,11 +114,12 @@ def _best_separator(sample: list[str]) -> str:
             share = 0.0  # the spaces are those of a text, as in `1 Mar 2024,0.5`
         return 2 * len(rows) > most, has_columns, share
 
-    return max(full_rows, key=fitness)
+    best = max(full_rows, key=fitness)
+    return best, widths[best]
 
 
 def _has_number(row: list[str]) -> bool:
-    return any(map(is_number, row[:50] + row[-1:]))
+    return any(map(is_number, row if len(row) <= 50 else row[:50] + row[-1:]))
 
 
 def _holds_numbers(cells: list[str]) -> bool:
@@ -204,7 +200,7 @@ def _is_units(row: list[str]) -> bool:
 
 def _find_decimal(path: Path, cells: list[str]) -> str:
     """The mark with which more cells are numbers. It asks if only cells such as 1,234 have a comma."""
-    if not any("," in cell for cell in cells):
+    if not any("," in cell or cell.count(".") > 1 for cell in cells):
         return "."
     with_point, with_comma = ({cell for cell in cells if parse_number(cell, mark) is not None} for mark in ".,")
     if with_point == with_comma and (doubtful := next((c for c in cells if "," in c and c in with_point), None)):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -50,86 +50,71 @@ def has_blocks_of_one_label(table: Table, columns: ColumnRoles) -> bool:
 
 
 def recordings_of(
-    rows: Dataset, tables: Sequence[tuple[Table, ColumnRoles]], rate: float | None, keep_unknown: bool
+    rows: Dataset, tables: Sequence[tuple[Table, ColumnRoles]], is_new: bool
 ) -> tuple[list[Recording], list[str]]:
-    """`rows` are those of all the tables. The recordings have `rate`, or else the usual one among them; and notes.
+    """`rows` are those of all the tables. The recordings are brought to the rate of their format; and notes.
 
-    With `keep_unknown`, no rate means that they stay as they are, as a model that knows no rate has learned them."""
-    recordings, offset, expected, assumed = [], 0, rate, dict[str, None]()
-    for table, columns in tables:
+    If that has none, a new model gets their usual rate. For any other they stay as they are, as it has learned them."""
+    assert rows.recordings is not None
+    recordings, clocks, assumed = [], [], dict[str, None]()
+    rate = expected = rows.sample_format.rate
+    for (table, columns), end in zip(tables, accumulate(len(table.values) for table, _ in tables), strict=True):
         clock, seconds, breaks = find_clock(table, columns.unused(table)), None, np.zeros(len(table.values), bool)
         if clock and (unit := clock.likely_unit(expected)):
             seconds, breaks = (clock.ticks - clock.ticks[0]) * unit, clock.breaks()
             expected = expected or 1 / (clock.step * unit)
-            if clock.unit is None:
+            if clock.unit is None and not rate:
                 assumed[f"Took {table.title(clock.column)} for {UNIT_NAMES[unit]}; --sample-rate corrects that."] = None
-        own = rows.take(slice(offset, offset + len(table.values)))
-        assert own.recordings is not None
-        x, is_first = np.ascontiguousarray(own.x), changes(own.recordings)
-        starts = np.flatnonzero(is_first)
+        own = slice(end - len(table.values), end)
+        x, y, numbers = np.ascontiguousarray(rows.x[own]), rows.y[own], rows.recordings[own]
+        starts = np.flatnonzero(is_first := changes(numbers))
         is_broken = np.logical_or.reduceat(breaks & ~is_first, starts)  # a recording column overrules the clock
-        for start, spans, has_break in zip(starts.tolist(), _spans(own, is_first), is_broken.tolist(), strict=True):
-            part = slice(start, start + spans[-1].stop)
+        spans = _spans(None if rows.regression else y, is_first)
+        for start, own_spans, has_break in zip(starts.tolist(), spans, is_broken.tolist(), strict=True):
+            part, number = slice(start, start + own_spans[-1].stop), int(numbers[start])
+            targets = y[part] if rows.regression else None
+            subject = None if rows.subjects is None else int(rows.subjects[own.start + start])
             recordings.append(
-                Recording(
-                    table.path,
-                    x[part],
-                    table.rate,
-                    tuple(spans),
-                    int(own.recordings[start]),
-                    table.lines[part],
-                    targets=own.y[part] if own.regression else None,
-                    subject=None if own.subjects is None else int(own.subjects[start]),
-                    clock=None if seconds is None or has_break else seconds[part],
-                )
+                Recording(table.path, x[part], table.rate, own_spans, number, table.lines[part], 0, targets, subject)
             )
-        offset += len(table.values)
-    if keep_unknown and rate is None:
-        return [replace(each, rate=None, clock=None) for each in recordings], []
-    recordings, notes = at_one_rate(recordings, rate)
-    return recordings, [*(() if rate else assumed), *notes]
+            clocks.append(None if seconds is None or has_break else seconds[part])
+    if not (rate or is_new):
+        return [replace(each, rate=None) for each in recordings], []
+    recordings, notes = at_one_rate(recordings, clocks, rate)
+    return recordings, [*assumed, *notes]
 
 
 def suggested_window(rows: Dataset, table: Table, columns: ColumnRoles, files: int) -> str | None:
     """For a log that was read without one: a recording if all are as long, an event's length, or about 1.5 s."""
-    classes, recordings = (
-        rows.class_numbers(),
-        np.zeros(len(rows.y), int) if rows.recordings is None else rows.recordings,
-    )
-    if (
-        recordings.max() >= files
-        and np.ptp(lengths := np.bincount(recordings)) == 0
-        and 1 < lengths[0] <= _LONGEST_WINDOW
-    ):
+    classes = rows.class_numbers()
+    recordings = np.zeros_like(classes) if rows.recordings is None else rows.recordings
+    lengths = np.bincount(recordings)
+    if len(lengths) > files and np.ptp(lengths) == 0 and 1 < lengths[0] <= _LONGEST_WINDOW:
         return f"Each row is a sample. To make each recording one, give --window {lengths[0]}."
     if rows.x.shape[1] > _MOST_CHANNELS or not (rows.timed or follow_each_other(rows, classes)):
         return None
     clock = find_clock(table, columns.unused(table))
     rate = table.rate or (1 / (clock.step * unit) if clock and (unit := clock.likely_unit(None)) else None)
     starts = np.flatnonzero(changes(classes) | changes(recordings))
-    runs, is_event = (
-        np.diff(starts, append=len(classes)),
-        ~np.isin(classes[starts], () if rows.regression else background_outputs(np.unique(rows.y))),
-    )
-    usual = np.median(runs[is_event] if is_event.any() else runs)
-    window = min(
-        2 ** round(np.log2(np.clip(1.5 * rate, 16, _LONGEST_WINDOW) if rate else 64)), 2 ** round(np.log2(usual))
-    )
+    runs = np.diff(starts, append=len(classes))
+    is_event = ~np.isin(classes[starts], () if rows.regression else background_outputs(np.unique(rows.y)))
+    usual_run = np.median(runs[is_event] if is_event.any() else runs)
+    window = 2 ** round(np.log2(min(np.clip(1.5 * rate, 16, _LONGEST_WINDOW) if rate else 64, usual_run)))
     seconds = f" ({window / rate:.2g} s)" if rate else ""
     advice = f"The rows follow each other in time. To learn how they change, try --window {window}{seconds}."
     return advice if window >= 8 else None
 
 
-def _spans(rows: Dataset, is_first: Array) -> list[list[LabelledSpan]]:
+def _spans(labels: Array | None, is_first: Array) -> list[tuple[LabelledSpan, ...]]:
     """For each recording, the runs of a label in it."""
     spans: list[list[LabelledSpan]] = []
-    starts = np.flatnonzero(is_first if rows.regression else is_first | changes(rows.y))
+    starts = np.flatnonzero(is_first if labels is None else is_first | changes(labels))
     for start, stop in pairwise([*starts.tolist(), len(is_first)]):
         if is_first[start]:
             first = start
             spans.append([])
-        spans[-1].append(LabelledSpan(start - first, stop - first, None if rows.regression else rows.y[start]))
-    return spans
+        spans[-1].append(LabelledSpan(start - first, stop - first, None if labels is None else labels[start]))
+    return list(map(tuple, spans))
 
 
 def _breaks(table: Table, columns: ColumnRoles, window: int = 1) -> Array:

@@ -153,13 +153,19 @@ def _parse_table(path: Path, text: str, decimal: str | None, has_label: bool = T
     if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * rows.width)):  # worth counting first
         limits.check_samples(path, (text.count("\n") or text.count("\r")) - 1, rows.width - 1, 8)
 
-    values, lines, filled = bytearray(), bytearray(), 0  # these grow in place, where joining arrays would copy them
+    filled = 0
+    values: Array = np.empty((0, rows.width))
+    lines: Array = np.empty(0, np.int32)
     for start, stop in blocks:
         more_values, more_lines = rows.parse(_even(text[start:stop]), stop == len(text))
-        limits.check_samples(path, filled := filled + len(more_lines), rows.width - 1, 8)
-        values += more_values.tobytes()
-        lines += more_lines.astype(np.int32).tobytes()
-    table = rows.table(np.frombuffer(values).reshape(filled, rows.width), np.frombuffer(lines, np.int32))
+        end = filled + len(more_values)
+        limits.check_samples(path, end, rows.width - 1, 8)
+        if end > len(values):
+            room = max(end, min(expected_rows, len(text) // rows.width)) * 5 // 4
+            values, lines = _with_room(values[:filled], room), _with_room(lines[:filled], room)
+        values[filled:end], lines[filled:end] = more_values, more_lines
+        filled = end
+    table = rows.table(values[:filled], lines[:filled])
     if not len(table.values):
         raise MlptoolError(f"{path}: found no rows of numbers")
     return table
@@ -190,6 +196,12 @@ def _reader(
 def _even(text: str) -> str:
     """With one kind of line end, and none after the last line."""
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).removesuffix("\n")
+
+
+def _with_room(array: Array, rows: int) -> Array:
+    larger = np.empty((rows, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 def _blocks(path: Path, text: str) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Data sets from tables: one with a label column, or one or more per class."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from mlptool_trainer.data.independence.copies import digests
 from mlptool_trainer.data.logs.log import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema, Source
-from mlptool_trainer.data.segmentation import EventScale, segmented
+from mlptool_trainer.data.segmentation import cut_events, with_event_classes
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, choose_task, match_columns, named_label
@@ -71,10 +72,8 @@ class TableSource(Source):
         rows, parts = self._rows(roles, form, task == "regression", None)
 
         label = " and ".join(map(first.title, columns.labels)) or "the name of each file or folder"
-        guessed = not options.task and len(columns.labels) == 1 and columns.labels[0] not in first.words
-        rows = rows.noting(
-            f"Label: {label}. Task: {options.task or task}" + (" (--task changes it)." if guessed else ".")
-        )
+        may_change = not options.task and len(columns.labels) == 1 and columns.labels[0] not in first.words
+        rows = rows.noting(f"Label: {label}. Task: {options.task or task}{' (--task changes it)' * may_change}.")
         if is_guess and task == "regression" and form.window > 1:
             rows = rows.noting("If this is a recording of how things normally are, give --task anomaly.")
         if form.is_drawing:
@@ -85,14 +84,7 @@ class TableSource(Source):
             rows = rows.noting(Detail(f"Found {counted(int(rows.recordings.max()) + 1, 'recording')}."))
         if form.window == 1 and not options.size and (advice := suggested_window(rows, first, columns, len(parts))):
             rows = rows.noting(advice)
-        dataset = _windowed(self.path, rows, parts, options)
-        if (
-            form.window > 1
-            and not rows.regression
-            and len(lost := np.setdiff1d(np.unique(rows.y).astype(str), dataset.y.astype(str)))
-        ):
-            raise MlptoolError(f"{self.path}: no recording of {listed(list(map(str, lost)))} has {form.window:,} rows")
-        return pictures_if_any(self.path, dataset, options)
+        return pictures_if_any(self.path, _windowed(self.path, rows, parts, options), options)
 
     def read_as(self, schema: Schema) -> Dataset:
         form, known = schema.form, schema.task.labels if isinstance(schema.task, Classification) else None
@@ -133,11 +125,10 @@ class TableSource(Source):
                 renumbered = np.array([classes.setdefault(text, len(classes)) for text in texts])
                 ys.append(renumbered[codes] if ys else codes)
             else:
-                ys.append(labels.known(schema, texts, codes, _placer(table, columns.labels)))
+                ys.append(labels.known(schema, texts, codes, partial(_label_place, table, columns)))
             if recorded:
-                numbers.append(
-                    number_recordings(table, columns, codes, form.window) + (numbers[-1].max() + 1 if numbers else 0)
-                )
+                earlier = numbers[-1].max() + 1 if numbers else 0
+                numbers.append(earlier + number_recordings(table, columns, codes, form.window))
         x, y = (arrays[0] if len(arrays) == 1 else np.concatenate(arrays) for arrays in (xs, ys))
         first, grouped = self.tables[0][0], any(columns.group is not None for columns in roles)
         return Dataset(
@@ -167,29 +158,30 @@ def table_samples(table: Table, schema: Schema) -> Dataset:
         rows = replace(dataset, y=classes, recordings=number_recordings(table, columns, classes, form.window))
         if form.is_drawing:
             return replace(whole_drawings(table.path, rows), notes=())
-        recordings, notes = recordings_of(rows, [(table, columns)], form.rate, keep_unknown=True)
+        recordings, notes = recordings_of(rows, [(table, columns)], is_new=False)
         dataset = replace(cut_windows(table.path, recordings, form, form.step), notes=tuple(notes))
     return replace(dataset, x=fitted_samples(table.path, dataset.x, schema))
 
 
 def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOptions | None = None) -> Dataset:
-    """For a model, the recordings are brought to its rate. With the `options` of a new one, they decide it."""
-    form = rows.sample_format
-    if form.window == 1:
+    """For a model, the recordings are cut as its own were. With the `options` of a new one, they decide how."""
+    if rows.sample_format.window == 1:
         return rows
-    tables = [(table, columns) for table, _, columns in parts]
-    recordings, notes = recordings_of(rows, tables, form.rate, keep_unknown=options is None)
-    scale, form = EventScale.of_log(form.window), replace(form, rate=recordings[0].rate)
-    cut, with_rests, found = segmented(recordings, form, scale, options)
-    dataset = cut_windows(source, cut, with_rests, form.step)
-    if options and with_rests.repeated and not np.isin(with_rests.background, dataset.y.astype(str)).any():
+    recordings, notes = recordings_of(rows, [(table, columns) for table, _, columns in parts], options is not None)
+    uncut = replace(rows.sample_format, rate=recordings[0].rate)
+    form = with_event_classes(uncut, recordings, options) if options else uncut
+    events, event_notes = cut_events(recordings, form)
+    dataset = cut_windows(source, events, form, form.step)
+    if options and form.repeated and not np.isin(form.background, dataset.y.astype(str)).any():
         # No rest is as long as a window, so the events are learned with the rests around them, as they came.
-        dataset, found = cut_windows(source, recordings, form, form.step), []
-    notes += found
+        dataset, event_notes = cut_windows(source, recordings, uncut, form.step), []
+    if options and not rows.regression:
+        learned = np.unique(dataset.y).astype(str)
+        if lost := [str(label) for label in np.unique(rows.y) if str(label) not in learned]:
+            raise MlptoolError(f"{source}: no recording of {listed(lost)} has {form.window:,} rows")
     timing = f" ({form.window / form.rate:.3g} s at {hertz(form.rate)})" if form.rate else ""
-    samples = counted(len(dataset.y), "sample")
-    summary = f"Windows of {form.window} rows{timing}, every {form.step} rows, give {samples}."
-    return replace(dataset, notes=(*rows.notes, *notes, summary, *dataset.notes), timed=rows.timed)
+    summary = f"A sample is a window of {form.window} rows{timing}, and one begins every {counted(form.step, 'row')}."
+    return replace(dataset, notes=(*rows.notes, *notes, *event_notes, summary, *dataset.notes), timed=rows.timed)
 
 
 def _refuse_lost_features(first: Table, columns: ColumnRoles, table: Table, ignored: set[str]) -> None:
@@ -266,5 +258,5 @@ def _classes(table: Table, columns: list[int], name: str) -> tuple[list[str], Ar
     return texts, codes
 
 
-def _placer(table: Table, columns: list[int]) -> labels.Place:
-    return lambda row: table.place(row, columns[0]) if columns else str(table.path)
+def _label_place(table: Table, columns: ColumnRoles, row: int) -> str:
+    return table.place(row, columns.labels[0]) if columns.labels else str(table.path)
