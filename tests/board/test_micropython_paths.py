@@ -1,5 +1,8 @@
 """Which path a MicroPython board takes, and which files `flash` gives it for that."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,8 +12,9 @@ from mlptool.workflows.shared.results import Reporter
 from mlptool_export.emit import micropython as exporter
 from mlptool_export.emit.folder import export
 from mlptool_export.emit.micropython import RUNTIME, runtime_module
-from mlptool_export.emit.micropython_archive import sections_of
+from mlptool_export.emit.micropython_archive import for_viper, sections_of
 from mlptool_export.emit.thumb_image import IMAGE_CORES
+from mlptool_trainer.features.stages.spectrum import SpectrumStage
 from mlptool_trainer.features.stages.statistics import StatisticsStage
 from support.board_jobs import random_fixed
 from support.emulators import micropython_board
@@ -68,9 +72,9 @@ def test_flash_copies_the_boards_own_image_and_says_which_path_runs(tmp_path, mo
 
 
 @pytest.mark.parametrize("error", ["MemoryError", "NotImplementedError", "RuntimeError"])
-@pytest.mark.parametrize(("module", "path"), [("mlp_viper", "plain"), ("mlp_statistics_viper", "viper")])
+@pytest.mark.parametrize(("module", "path"), [("mlp_viper", "plain"), ("mlp_spectrum_viper", "viper")])
 def test_code_that_the_firmware_cannot_compile_is_passed_over(tmp_path, monkeypatch, module, path, error):
-    fixed, sample = feature_model([StatisticsStage.of(8, 1)], window=8, channels=1), signals(1, 8, 1)[0]
+    fixed, sample = feature_model([SpectrumStage.of(16, 1, 2, "even")], 16, 1), signals(1, 16, 1)[0]
     broken = {f"{module}.py": f"raise {error}"}
     monkeypatch.setattr(exporter, "runtime_module", lambda file: broken.get(file) or runtime_module(file))
     export(fixed, tmp_path, target="micropython", core="portable")
@@ -89,6 +93,22 @@ def test_each_export_is_six_files_and_takes_the_place_of_the_last_in_the_folder_
             files = {*shared, "model.py", "model.bin", sixth}
             assert {path.name for path in build.glob("[!.]*")} == files
             assert {path.name for path in drive.glob("[!.]*")} == {*files, "mlp_serial.py", uploader.LEDGER}
+
+
+@pytest.mark.parametrize("has_zig", [True, False])
+def test_the_floats_of_the_microbit_take_the_place_of_a_path_that_it_cannot_use(tmp_path, monkeypatch, has_zig):
+    monkeypatch.setattr(exporter, "thumb_images", lambda *_: {"m0plus": bytes(2)} if has_zig else {})
+    export(random_fixed((4, 2)), tmp_path, target="micropython", core="m0plus")
+    path = "mlp_thumb.py" if has_zig else "mlp_viper.py"
+    expected = {"model.py", "model.bin", "mlp_runtime.py", "mlp_plain.py", "mlp_floats.py", path}
+    assert {each.name for each in tmp_path.glob("[!.]*")} == expected
+
+
+def test_no_viper_branch_is_too_long_for_an_xtensa(tmp_path):
+    modules = [for_viper(runtime_module(file.name)) for file in RUNTIME.glob("mlp_*.py") if "viper" not in file.name]
+    (tmp_path / "all.py").write_text("\n".join([*filter(None, modules), runtime_module("mlp_spectrum_viper.py")]))
+    command = [sys.executable, "-m", "mpy_cross", "--compat", "1.23", "-march=xtensawin", tmp_path / "all.py"]
+    assert subprocess.check_output(command, stderr=subprocess.STDOUT) == b""
 
 
 def test_the_floats_fit_the_microbit(tmp_path):

@@ -197,6 +197,33 @@ print((heap, found, framed(net_canvas.from_rows, lambda y: rows[y])))
     assert heap <= canvas_heap_bound(canvas)
 
 
+def test_micropython_learns_from_drawings(tmp_path):
+    model = mlptool.train(DIGITS.x, DIGITS.y, hidden=(8,), epochs=2)
+    fixed = mlptool.quantize(replace(model, sample_format=DIGITS.sample_format), learn=True)
+    canvas, lessons = mlptool.Canvas(fixed, "75x60"), mlptool.Lessons(fixed)
+    mlptool.export(fixed, tmp_path, target="micropython", core="portable", canvas="75x60")
+    assert len(list(tmp_path.glob("[!.]*"))) == 6
+    drawings = hard_points(canvas, 300)
+    inked = [(each, row[1:]) for each, row in zip(drawings, expected(canvas, drawings), strict=True) if row[0]][:6]
+    script = f"""
+import model, model_canvas
+lessons = model.lessons()
+for label, points in enumerate({[each for each, _ in inked]}):
+    model_canvas.from_points(points, model.input)
+    lessons.learn(model.input, label)
+with open("saved", "wb") as file:
+    file.write(lessons.data)
+print(repr(model.path))
+"""
+    untaught = bytes(lessons)
+    for label, (_, row) in enumerate(inked):
+        lessons.learn(np.array(row, fixed.input_dtype), label)
+    for path in "viper", "plain":
+        assert on_unix(tmp_path, script) == path
+        assert (tmp_path / "saved").read_bytes() == bytes(lessons) != untaught
+        (tmp_path / "mlp_viper.py").unlink(missing_ok=True)
+
+
 @pytest.mark.parametrize("pen", [None, 1, 3, 12])
 def test_digits_are_recognised_in_any_pen_and_recall_sees_the_same(digits, pen):
     canvas, answers = mlptool.Canvas(digits, "320x240"), []

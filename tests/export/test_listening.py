@@ -88,7 +88,7 @@ def test_micropython_hands_its_own_blocks_whole_to_compiled_code(tmp_path):
 import model
 inner, stream, numbers, events = model.start(), model.start(), {readings.ravel().tolist()}, []
 def run(block, state):
-    return max([inner.take(block, 3 * k) for k in range(stream.memory[0])])
+    return inner.take(block[: 3 * stream.memory[0]], True)
 stream.in_c, stream.memory, stream.run, stream.take = True, [0], run, None
 block = stream.block(4)
 for first in range(0, len(numbers), 12):

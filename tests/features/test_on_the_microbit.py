@@ -46,10 +46,12 @@ def test_a_stream_on_the_thumb_path(tmp_path):
     shape, readings = fixed.stream, signals(1, 12, 1)[0]
     (tmp_path / "image").write_bytes(image := thumb_image(tmp_path, "m0plus"))
     with microbit() as board:
-        for path in ROOT / "micropython" / "mlp_stream.py", tmp_path / "mlp_thumb.py", tmp_path / "image":
+        modules = (ROOT / "micropython" / f"mlp_{name}.py" for name in ("stream", "move"))
+        for path in *modules, tmp_path / "mlp_thumb.py", tmp_path / "image":
             board.put(path)
         board.restart()
         board.run("from mlp_stream import Stream, array")
+        board.run("import mlp_move; unpack = __import__")
         board.run("from mlp_thumb import init, run")
         board.run("import gc, micropython as m; gc.collect()")
         board.run(f"code = array('h', range({len(image) // 2}))")

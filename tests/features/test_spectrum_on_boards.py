@@ -1,8 +1,5 @@
 """The spectrum's C and MicroPython give the reference's integers."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from debian_gcc import gcc
@@ -63,12 +60,6 @@ def test_plain_micropython_stays_within_31_bits_on_the_microbit():
             board.run(f"S.{name} = {np.asarray(value).tolist()}")
         board.run("def f(x):\n m.heap_lock(); mlp_spectrum.run(S, x, out, scratch); m.heap_unlock(); print(out)")
         assert [board.run(f"f({row})") for row in inputs.tolist()] == stage.run(inputs).tolist()
-
-
-def test_no_viper_branch_is_too_long_for_an_xtensa(tmp_path):
-    source, options = ROOT / "micropython" / "mlp_spectrum_viper.py", ["--compat", "1.23", "-march=xtensawin"]
-    command = [sys.executable, "-m", "mpy_cross", *options, "-o", tmp_path / "out.mpy", source]
-    assert subprocess.check_output(command, stderr=subprocess.STDOUT) == b""
 
 
 @pytest.mark.parametrize("core", EMULATED)

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
-from mlptool_export.emit.micropython_archive import RUNTIME_IMPORT, archive, packed_module
+from mlptool_export.emit.micropython_archive import RUNTIME_IMPORT, archive, for_viper, packed_module
 from mlptool_export.emit.micropython_layers import RECORD_LENGTH, packed_layers, with_field_places
 from mlptool_export.emit.thumb_image import IMAGE_CORES, thumb_images
 from mlptool_export.program.dense import DenseStage
@@ -21,7 +21,7 @@ from mlptool_trainer.model.task import Classification
 RUNTIME = ROOT / "micropython"
 # Every model shares these files. A board compiles a file as it reads it, in less heap than a packed module takes.
 SHARED_MODULES = ("runtime", "thumb", "viper", "plain")
-MICROBIT_CORE = IMAGE_CORES[-1]  # its heap compiles the floats only from a file: the one case of a seventh
+MICROBIT_CORE = IMAGE_CORES[-1]
 # A board starts the first two by itself, and finds the others before any file.
 TAKEN_NAMES = {"boot", "main", "machine", "micropython", "microbit", "network", "pyb", "esp", "esp32", "rp2", "vfs"}
 RUNTIME_HEAP_BYTES = 4096
@@ -42,16 +42,19 @@ def micropython_files(
     # The modules of stages get a file of their own, which a micro:bit has no room for and its Thumb path can spare.
     library = ".bin" if spare_file else ".lib" if _needs_program(fixed) else None
     shared = [each for each in SHARED_MODULES if not (library and each == "plain")]
+    images = thumb_images(fixed, name, core)
     if core == MICROBIT_CORE and not library:
-        shared.append("floats")
+        # A micro:bit can compile the floats only from a file. With an image this core needs no viper, and without
+        # one it has no Thumb path.
+        shared[shared.index("viper" if images else "thumb")] = "floats"
     modules = [each for each in ("floats", "plain") if each not in shared]
-    sections = {each: [np.frombuffer(image, "<i2")] for each, image in thumb_images(fixed, name, core).items()}
+    sections = {each: [np.frombuffer(image, "<i2")] for each, image in images.items()}
     sections["units"] = _units(fixed)
     program = ProgramDescription(fixed) if _needs_program(fixed) else None
     if program:
         modules, sections["stages"] = [*modules, "stages", *program.modules], [np.array(program.numbers or [0], "<i2")]
     if fixed.stream:
-        modules += ["events", "serial_events"] if fixed.detector else ["stream"]
+        modules += ["move", "events", "serial_events"] if fixed.detector else ["move", "stream"]
     if fixed.model.sample_format.is_drawing:
         modules.append("pen")
     files: dict[str, str | bytes] = {f"mlp_{each}.py": runtime_module(f"mlp_{each}.py") for each in shared}
@@ -97,8 +100,7 @@ class ProgramDescription:
         program, self._fixed = fixed.program, fixed
         stages = [each.stage for each in program.operations if not isinstance(each.stage, DenseStage)]
         kinds, kept = list(dict.fromkeys(stage.kind for stage in stages)), fixed.stream.kept if fixed.stream else {}
-        self.in_viper = tuple(kind for kind in kinds if (RUNTIME / f"mlp_{kind}_viper.py").exists())
-        self.modules = [*kinds, *(f"{kind}_viper" for kind in self.in_viper)]
+        self.modules = kinds
         self.scratch_words = max((stage.micropython_scratch_words for stage in stages), default=0)
         self.numbers: list[int] = []  # of all the stages' arrays
         self._fields = {stage: {key: self._placed(a) for key, a in stage.constants().items()} for stage in stages}
@@ -131,12 +133,15 @@ def _needs_program(fixed: FixedModel) -> bool:
 
 
 def _packed_modules(modules: list[str]) -> dict[str, list[Array]]:
-    """These modules, and all that they import."""
+    """These modules and all that they import, and their forms for viper."""
     sections, waiting = dict[str, list[Array]](), [f"mlp_{each}" for each in modules]
     while waiting:
         if (module := waiting.pop(0)) not in sections:
             source = runtime_module(f"{module}.py")
             sections[module] = [packed_module(source)]
+            by_hand = f"{module}_viper.py"
+            if fast := runtime_module(by_hand) if (RUNTIME / by_hand).exists() else for_viper(source):
+                sections[f"{module}_viper"] = [packed_module(fast)]
             waiting += [imported for imported, _ in RUNTIME_IMPORT.findall(source)]
     return sections
 

@@ -3,6 +3,7 @@
 A section starts with one block of text: the model's hash, the section's name, the number of blocks up to the next
 section or 0 for the last, the sum of all items, and each array's type and length."""
 
+import ast
 import io
 import re
 import tokenize
@@ -58,3 +59,41 @@ def packed_module(source: str) -> Array:
     code = RUNTIME_IMPORT.sub(unpacking, "\n".join(lines))
     text = re.sub(r"^ +", lambda indent: indent[0][::4], code, flags=re.MULTILINE)
     return np.frombuffer(f"{text}\n".encode("ascii"), "i1")
+
+
+def for_viper(source: str) -> str | None:
+    """The same module, with each function that has annotations compiled by viper. None if it has no such function.
+
+    Plain MicroPython ignores annotations, so one source serves both paths. In such a function, a `ptr16` gives signed
+    numbers, a `ptr32` is read only where it holds no negative ones, and the module's whole numbers are constants."""
+    module = ast.parse(source)
+    functions = [
+        each
+        for each in module.body
+        if isinstance(each, ast.FunctionDef) and any(argument.annotation for argument in each.args.args)
+    ]
+    constants = {
+        ast.unparse(each.targets[0]): each.value
+        for each in module.body
+        if isinstance(each, ast.Assign) and isinstance(each.value, ast.Constant)
+    }
+    for function in functions:
+        words = {each.arg for each in function.args.args if each.annotation and ast.unparse(each.annotation) == "ptr16"}
+        _ViperLoads(constants, words).visit(function)
+        function.decorator_list.append(ast.Name("micropython.viper"))
+    return ast.unparse(module) if functions else None
+
+
+class _ViperLoads(ast.NodeTransformer):
+    """Viper would look a constant up as an object, and its pointers load without a sign."""
+
+    def __init__(self, constants: Mapping[str, ast.expr], words: Collection[str]) -> None:
+        self.constants, self.words = constants, words
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self.constants.get(node.id, node)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        is_word = isinstance(node.ctx, ast.Load) and ast.unparse(node.value) in self.words
+        return ast.parse(f"({ast.unparse(node)} ^ 32768) - 32768", mode="eval").body if is_word else node

@@ -25,6 +25,7 @@ from mlptool_trainer.features.stage import Stage
 from mlptool_trainer.model.float_model import Model
 from mlptool_trainer.model.formats import NumberFormat
 from mlptool_trainer.model.task import Task
+from mlptool_trainer.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +49,9 @@ class FixedModel:
 
     @property
     def title(self) -> str:
-        """Such as "64-32-10 in Q15"."""
+        """Such as "64-32-10 in Q15". An anomaly detector has no weights, and so no format."""
+        if not self.model.layers:
+            return f"Anomaly detector of {counted(self.model.sizes[0], 'feature')}"
         return f"{self.model.shape_text} in {self.format.name.upper()}"
 
     @property

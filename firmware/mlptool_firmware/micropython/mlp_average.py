@@ -2,9 +2,13 @@
 _SHARE_BITS = 15
 
 
-def run(stage, inputs, outputs, scratch):
-    for i in range(stage.width):
+def _average(inputs: ptr16, outputs: ptr16, frames: int, width: int, share: int):
+    for i in range(width):
         total = 0
-        for frame in range(stage.frames):
-            total += inputs[frame * stage.width + i]
-        outputs[i] = total * stage.share >> _SHARE_BITS
+        for frame in range(frames):
+            total += inputs[frame * width + i]
+        outputs[i] = total * share >> _SHARE_BITS
+
+
+def run(stage, inputs, outputs, scratch):
+    _average(inputs, outputs, stage.frames, stage.width, stage.share)

@@ -18,12 +18,22 @@ def lead(stage, excess):
     return excess * stage.slope >> _SLOPE_BITS
 
 
-def excess_from(stage, inputs, cluster):
-    centres, gains, at, distance = stage.centres, stage.gains, cluster * stage.count, 0
-    for i in range(stage.count):
-        size = deviation(stage, inputs[i], centres[at + i], gains[at + i])
+def _distance(inputs, centres: ptr16, gains: ptr16, at: int, count: int, gain_shift: int) -> int:
+    # The sum of the squares of what `deviation` gives. The inputs may be bytes.
+    distance = 0
+    for i in range(count):
+        size = (int(inputs[i]) - centres[at + i]) * gains[at + i] >> gain_shift
+        if size >= _DEVIATION_LIMIT:
+            size = _DEVIATION_LIMIT - 1
+        elif size + _DEVIATION_LIMIT < 0:
+            size = _DEVIATION_LIMIT
         distance += size * size
-    return excess_of(stage, distance)
+    return distance
+
+
+def excess_from(stage, inputs, cluster):
+    count = stage.count
+    return excess_of(stage, _distance(inputs, stage.centres, stage.gains, cluster * count, count, stage.gain_shift))
 
 
 def run(stage, inputs, scores, scratch):

@@ -5,6 +5,7 @@ from mlp_stream import Stream
 
 _NO_EVENT = -1
 _UNSURE = -2
+_LONGEST_PART = 32  # readings
 
 
 class Listener(Stream):
@@ -16,13 +17,15 @@ class Listener(Stream):
         self.settled = self.latest = _NO_EVENT
         self.agreeing = self.resting = 0
         self.blocks = []
+        if self.in_c:  # other sequences reach the compiled code through this one
+            self.readings = self.block(min(model["STEP"], _LONGEST_PART))
         self.set_sensitivity(100)
 
     def set_sensitivity(self, percent):
         self.threshold = 100 * self.lead + self.reach * (100 - min(max(percent, 0), 200))
 
     def block(self, count):
-        # Returns an array for so many readings, which the Thumb path reads without a copy.
+        # Returns an array for so many readings, which `listen` takes far faster than any other sequence.
         length = count * self.channels
         self.blocks.append(bytearray(length) if type(self.readings) is bytearray else array("h", range(length)))
         return self.blocks[-1]
@@ -32,16 +35,14 @@ class Listener(Stream):
         length = len(readings)
         if length % self.channels or length > self.longest:
             raise ValueError("a block has whole readings and at most %d numbers, not %d" % (self.longest, length))
-        best = -1
-        at = 0
+        is_own = False
         for block in self.blocks:
-            if block is readings and self.in_c:
-                self.memory[0] = length // self.channels
-                best = self.run(readings, self.state)
-                at = length
-        while at < length:
-            best = max(best, self.take(readings, at))
-            at += self.channels
+            is_own = is_own or block is readings
+        if is_own and self.in_c:
+            self.memory[0] = length // self.channels
+            best = self.run(readings, self.state)
+        else:
+            best = self.take(readings, is_own)
         if best < 0:
             return _NO_EVENT
         if lessons:

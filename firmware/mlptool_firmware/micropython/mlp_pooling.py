@@ -2,15 +2,19 @@
 _SHARE_BITS = 15
 
 
-def run(stage, inputs, outputs, scratch):
-    for i in range(stage.width):
+def _pool(inputs: ptr16, outputs: ptr16, positions: int, width: int, share: int, mean_at: int, max_at: int):
+    for i in range(width):
         total = highest = inputs[i]
-        for position in range(1, stage.positions):
-            value = inputs[position * stage.width + i]
+        for position in range(1, positions):
+            value = inputs[position * width + i]
             total += value
             if value > highest:
                 highest = value
-        if stage.mean_at >= 0:
-            outputs[stage.mean_at + i] = total * stage.share + (1 << _SHARE_BITS - 1) >> _SHARE_BITS
-        if stage.max_at >= 0:
-            outputs[stage.max_at + i] = highest
+        if mean_at >= 0:
+            outputs[mean_at + i] = total * share + (1 << _SHARE_BITS - 1) >> _SHARE_BITS
+        if max_at >= 0:
+            outputs[max_at + i] = highest
+
+
+def run(stage, inputs, outputs, scratch):
+    _pool(inputs, outputs, stage.positions, stage.width, stage.share, stage.mean_at, stage.max_at)

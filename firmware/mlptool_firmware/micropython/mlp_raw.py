@@ -1,4 +1,6 @@
 # The readings themselves, for when they stand beside other features.
+from mlp_move import copy
+
+
 def run(stage, inputs, outputs, scratch):
-    for i in range(stage.count):
-        outputs[i] = inputs[i]
+    copy(inputs, 0, outputs, 0, stage.count)

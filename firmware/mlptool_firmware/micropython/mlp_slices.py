@@ -5,7 +5,7 @@ _MARGIN = 16
 _POINTS = 4
 
 
-def _floor(levels, count):
+def _floor(levels: ptr16, count: int) -> int:
     peak = levels[0]
     for i in range(count):
         if levels[i] > peak:
@@ -13,9 +13,7 @@ def _floor(levels, count):
     return peak - _DEEPEST
 
 
-def _weigh_frames(stage, levels, base, weights):
-    frames = stage.frames
-    width = stage.width
+def _weigh_frames(levels: ptr16, weights: ptr32, frames: int, width: int, share: int, base: int) -> int:
     for frame in range(frames):
         weights[frame] = 1
     total = frames
@@ -25,7 +23,7 @@ def _weigh_frames(stage, levels, base, weights):
             height = levels[frame * width + band] - base
             if height > 0:
                 heights += height
-        usual = base + (heights * stage.share >> _SHARE_BITS) + _MARGIN
+        usual = base + (heights * share >> _SHARE_BITS) + _MARGIN
         for frame in range(frames):
             height = levels[frame * width + band] - usual
             if height > 0:
@@ -34,26 +32,28 @@ def _weigh_frames(stage, levels, base, weights):
     return total
 
 
-def run(stage, inputs, outputs, scratch):
-    width = stage.width
-    halves = 2 * _POINTS * stage.slices
-    base = _floor(inputs, stage.frames * width)
-    total = _weigh_frames(stage, inputs, base, scratch)
-    for i in range(stage.slices * width):
-        outputs[i] = 0
+def _add_points(levels: ptr16, weights: ptr32, outputs: ptr16, slices: int, width: int, base: int, total: int):
+    halves = 2 * _POINTS * slices
     frame = 0
-    ahead = total - halves * scratch[0]  # how far the next point lies beyond this frame's end, times `halves`
-    for point in range(_POINTS * stage.slices):
-        while ahead >= 0:
-            frame += 1
-            ahead -= halves * scratch[frame]
-        source = frame * width
-        target = point // _POINTS * width
+    ahead = total - halves * weights[0]  # how far the next point lies beyond this frame's end, times `halves`
+    for part in range(slices):
         for band in range(width):
-            height = inputs[source + band] - base
-            if height > 0:
-                outputs[target + band] += height
-        ahead += 2 * total
+            outputs[part * width + band] = 0
+        for _ in range(_POINTS):
+            while ahead >= 0:
+                frame += 1
+                ahead -= halves * weights[frame]
+            for band in range(width):
+                height = levels[frame * width + band] - base
+                if height > 0:
+                    outputs[part * width + band] += height
+            ahead += 2 * total
+
+
+def run(stage, inputs, outputs, scratch):
+    base = _floor(inputs, stage.frames * stage.width)
+    total = _weigh_frames(inputs, scratch, stage.frames, stage.width, stage.share, base)
+    _add_points(inputs, scratch, outputs, stage.slices, stage.width, base, total)
     if stage.keeps_level:
-        for i in range(stage.slices * width):
+        for i in range(stage.slices * stage.width):
             outputs[i] = base + outputs[i] // _POINTS

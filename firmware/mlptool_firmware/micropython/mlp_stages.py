@@ -3,15 +3,11 @@
 import sys
 from array import array
 
+from mlp_move import copy
+
 
 def new_buffer(typecode, length):
     return bytearray(length) if typecode == "B" else array(typecode, range(length))
-
-
-def copy(source, start, destination, at, count):
-    # A slice would allocate.
-    for i in range(count):
-        destination[at + i] = source[start + i]
 
 
 def clear(values):
@@ -38,8 +34,6 @@ class Operation:
     at = amended = state = frames = inputs = outputs = 0  # only an operation that has one of these pays heap for it
 
     def __init__(self, program, kind, fields, source, inputs, destination, at, outputs, amended, state, frames):
-        from mlp_runtime import compiled
-
         self.source, self.destination = source, destination
         if at or amended or state:
             self.at, self.amended, self.state = at, amended, state
@@ -47,10 +41,7 @@ class Operation:
             module = __import__("mlp_viper") if model["path"] == "viper" else unpack("mlp_plain")
             self.function, self.stage = module.run_layer, fields
         else:
-            module = (
-                model["path"] == "viper" and kind in program.in_viper and compiled("mlp_" + kind + "_viper", unpack)
-            )
-            self.function = (module or unpack("mlp_" + kind)).run
+            self.function = unpack("mlp_" + kind).run
             self.stage = with_fields(fields, program.numbers)
         # The functions take whole arrays, so a part of a buffer goes through a copy.
         if frames:
@@ -79,10 +70,10 @@ class Operation:
 class Program:
     # `shapes` has for each buffer its type, its length, and the length that a stream keeps of it. The first two buffers
     # are the model's `input` and `output`. That is `scores`, or for a model that learns a longer array.
-    def __init__(self, layers, input, output, scores, scratch_words, in_viper, shapes, operations):
+    def __init__(self, layers, input, output, scores, scratch_words, shapes, operations):
         from mlp_runtime import read
 
-        self.layers, self.scores, self.in_viper, self.shapes = layers, scores, in_viper, shapes
+        self.layers, self.scores, self.shapes = layers, scores, shapes
         self.numbers, self.scratch = read(model, "stages")[0], new_buffer("i", scratch_words)
         layers[3] = None  # the buffers replace the layers' own arrays
         self.buffers = [input, output] + [new_buffer(typecode, length) for typecode, length, _ in shapes[2:]]

@@ -2,22 +2,17 @@
 # A sum has at most 2 ** 14 terms, each below 2 ** 16, so it stays a small integer.
 _LOG_BITS = 6
 
-# Places in `scratch`. The loops find their further arguments there, as old viper takes only four, and leave results.
-_STRIDE = 0
-_MEAN = 1
-_LOW = 2
-_HIGH = 3
-_EXCESS = 2
-_JERK = 3
-_CROSSINGS = 4
-_RISES = 5
-_BACK = 2
-_ITS_MEAN = 3
+# Places in `scratch`, where the loops leave further results.
+_LOW = 0
+_HIGH = 1
+_EXCESS = 0
+_JERK = 1
+_CROSSINGS = 2
+_RISES = 3
 
 
 # Each loop goes from a channel's reading at `at` to that at `last`. A range with a step would allocate.
-def survey(inputs, at, last, scratch):
-    stride = scratch[_STRIDE]
+def survey(inputs: ptr16, at: int, last: int, stride: int, scratch: ptr32) -> int:
     low = high = inputs[at]
     total = 0
     while at <= last:
@@ -33,9 +28,7 @@ def survey(inputs, at, last, scratch):
     return total
 
 
-def follow(inputs, at, last, scratch):
-    stride = scratch[_STRIDE]
-    mean = scratch[_MEAN]
+def follow(inputs: ptr16, at: int, last: int, stride: int, mean: int, scratch: ptr32):
     before = inputs[at]
     excess = jerk = crossings = rises = 0
     while at <= last:
@@ -59,20 +52,16 @@ def follow(inputs, at, last, scratch):
     scratch[_RISES] = rises
 
 
-def agreement(inputs, at, last, scratch):
-    stride = scratch[_STRIDE]
-    mean = scratch[_MEAN]
-    back = scratch[_BACK]
-    its_mean = scratch[_ITS_MEAN]
+def agreement(inputs: ptr16, at: int, last: int, stride: int, mean: int, back: int, its_mean: int) -> int:
     count = 0
     while at <= last:
-        if (inputs[at] > mean) == (inputs[at - back] > its_mean):
+        if (mean - inputs[at]) ^ (its_mean - inputs[at - back]) >= 0:  # both are above their means, or neither is
             count += 1
         at += stride
     return count
 
 
-def logarithm(amount):
+def logarithm(amount: int) -> int:
     # Of 1 + amount, to base 2, and straight between powers of two: the top bit's place, then the bits after it.
     amount += 1
     top = _LOG_BITS
@@ -85,14 +74,14 @@ def logarithm(amount):
     return ((top - 1) << _LOG_BITS) + amount
 
 
-def run_with(survey, follow, agreement, stage, inputs, outputs, scratch):
-    stride = scratch[_STRIDE] = stage.stride
+def run(stage, inputs, outputs, scratch):
+    stride = stage.stride
     at = mean = mean_before = 0
     for channel in range(stage.channels):
         last = channel + (stage.readings - 1) * stride
         mean_two_before = mean_before
         mean_before = mean
-        mean = scratch[_MEAN] = survey(inputs, channel, last, scratch) // stage.readings
+        mean = survey(inputs, channel, last, stride, scratch) // stage.readings
         if stage.levels:
             outputs[at] = mean
             outputs[at + 1] = scratch[_LOW]
@@ -100,24 +89,19 @@ def run_with(survey, follow, agreement, stage, inputs, outputs, scratch):
             at += 3
         outputs[at] = logarithm(scratch[_HIGH] - mean)
         outputs[at + 1] = logarithm(mean - scratch[_LOW])
-        follow(inputs, channel, last, scratch)
+        follow(inputs, channel, last, stride, mean, scratch)
         outputs[at + 2] = logarithm(scratch[_EXCESS])
         outputs[at + 3] = logarithm(scratch[_JERK])
         outputs[at + 4] = scratch[_CROSSINGS]
         outputs[at + 5] = scratch[_RISES]
         at += 6
         for back in range(min(channel, 2), 0, -1):
-            scratch[_BACK] = back
-            scratch[_ITS_MEAN] = mean_before if back == 1 else mean_two_before
-            outputs[at] = agreement(inputs, channel, last, scratch)
+            its_mean = mean_before if back == 1 else mean_two_before
+            outputs[at] = agreement(inputs, channel, last, stride, mean, back, its_mean)
             at += 1
         length = stride << stage.slice_bits
         for left in range(stage.slices, 0, -1):
             end = last - (left - 1) * length
-            height = survey(inputs, end - length + stride, end, scratch) >> stage.slice_bits
+            height = survey(inputs, end - length + stride, end, stride, scratch) >> stage.slice_bits
             outputs[at] = min(max(height - mean, -32768), 32767)
             at += 1
-
-
-def run(stage, inputs, outputs, scratch):
-    run_with(survey, follow, agreement, stage, inputs, outputs, scratch)

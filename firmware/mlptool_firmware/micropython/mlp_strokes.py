@@ -5,36 +5,47 @@ SCALE_BITS = 18
 SHARE_BITS = 10
 DIRECTION_BITS = 8
 SCALE = 2
+OFFSET = 65536  # added to the lowest plus the highest, which is then never negative
 
 
-def find_box(inputs, points, box):
+def find_sides(inputs: ptr16, points: int, box: ptr32):
     for axis in range(2):
         low = high = inputs[axis]
         for k in range(points):
-            low = min(low, inputs[2 * k + axis])
-            high = max(high, inputs[2 * k + axis])
-        box[axis] = low + high
+            value = inputs[2 * k + axis]
+            if value < low:
+                low = value
+            elif value > high:
+                high = value
+        box[axis] = low + high + OFFSET
         box[SCALE + axis] = high - low
-    longer = max(box[SCALE], box[SCALE + 1])
-    for axis in range(2):
-        box[SCALE + axis] = (2 * REACH << SCALE_BITS) // max(box[SCALE + axis] + longer, 1)
 
 
-def scaled(inputs, k, box):
-    return (2 * inputs[k] - box[k & 1]) * box[SCALE + (k & 1)] >> SCALE_BITS
+def scaled(inputs: ptr16, k: int, box: ptr32) -> int:
+    return (2 * inputs[k] + OFFSET - box[k & 1]) * box[SCALE + (k & 1)] >> SCALE_BITS
 
 
-def length(inputs, k, box):
+def length(inputs: ptr16, k: int, box: ptr32) -> int:
     # Of the line from the point at k to the next.
-    x = abs(scaled(inputs, k + 2, box) - scaled(inputs, k, box))
-    y = abs(scaled(inputs, k + 3, box) - scaled(inputs, k + 1, box))
-    longer = max(x, y)
-    return max(longer, longer - (longer >> 3) + (min(x, y) >> 1))
+    longer = shorter = 0
+    for axis in range(2):
+        start = (2 * inputs[k + axis] + OFFSET - box[axis]) * box[SCALE + axis] >> SCALE_BITS
+        end = (2 * inputs[k + axis + 2] + OFFSET - box[axis]) * box[SCALE + axis] >> SCALE_BITS
+        shorter = end - start if end > start else start - end
+        if shorter > longer:
+            start = longer
+            longer = shorter
+            shorter = start
+    aslant = longer - (longer >> 3) + (shorter >> 1)
+    return longer if longer > aslant else aslant
 
 
 def run(stage, inputs, outputs, scratch):
     gaps = stage.places - 1
-    find_box(inputs, stage.points, scratch)
+    find_sides(inputs, stage.points, scratch)
+    longer = max(scratch[SCALE], scratch[SCALE + 1])
+    for axis in range(2):
+        scratch[SCALE + axis] = (2 * REACH << SCALE_BITS) // max(scratch[SCALE + axis] + longer, 1)
     total = 0
     for k in range(stage.points - 1):
         total += length(inputs, 2 * k, scratch)

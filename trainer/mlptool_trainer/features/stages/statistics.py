@@ -78,8 +78,8 @@ class StatisticsStage(Stage):
 
     @property
     def micropython_scratch_words(self) -> int:
-        """Where its loops find their arguments and leave their results."""
-        return 6
+        """Where its loops leave their results."""
+        return 4
 
     def run(self, values: Array) -> Array:
         window = values.reshape(len(values), self.count // self.channels, self.channels)[
