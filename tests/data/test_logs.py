@@ -283,3 +283,10 @@ def test_any_lines_give_samples_or_one_line(tmp_path, pieces, repeats):
         stream.feed(text.encode()), stream.finish()
     except mlptool.MlptoolError as error:
         assert "\n" not in str(error)
+
+
+def test_a_calibration_may_come_again_at_a_restart_but_readings_may_not_lose_a_line(table):
+    calibration, lines = [f"Calibrating {n} of 30" for n in range(30)], 4 * lines_of("x = {}\ny = {}\nz = {}")
+    assert np.array_equal(table([*calibration, *lines, *calibration, *lines]).values, np.tile(X, (8, 1)))
+    with pytest.raises(mlptool.MlptoolError, match="line 521"):
+        table([*lines, *lines_of("x = {}\ny = {}", X[:22])])

@@ -14,7 +14,7 @@ Reading goes one way, and `reading` is its entry point:
 `training_data` then makes a run's two parts of them:
 
     split         holds out whole units, which independence/ finds
-    held_out      keeps those beside the model, with the record by which a resumed one stays honest
+    held_out      keeps those beside the model, with a record of what it has learned, for --resume
     scale         rounds readings as a board will
     damage        names silent and clipped files
 """

@@ -26,12 +26,9 @@ _CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]
 _MONITOR_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -?> ?", re.MULTILINE)  # of the Arduino and PlatformIO monitors
 
 _MOST_STATUS = 0.25  # lines of another shape for each reading; more are the readings of another sensor
-_PAIR = re.compile(
-    r"(?<![\w,(\[])(?<!,[-+])[-+]?\d+,([-+]?\d+)(?![\dx]|,[-+]?\d)"
-)  # two whole numbers, or one with a decimal comma
-
+# Two whole numbers, or one with a decimal comma.
+_PAIR = re.compile(r"(?<![\w,(\[])(?<!,[-+])[-+]?\d+,([-+]?\d+)(?![\dx]|,[-+]?\d)")
 _LONGEST_MESSAGE = 20  # more lines of one other shape, with no reading between them, are readings too
-_SECONDS_IN = (3600, 60, 1)
 _WORDS = re.compile(r"[^\W\d]{3,}")
 _NO_NUMBERS = {"nan", "inf", "ovf"}  # what Serial.print has for a value that it cannot print
 
@@ -152,7 +149,7 @@ class ReadingPicker:
         self._unfinished: list[str] = []  # may be the first lines of a reading
         self._blanks, self._messages = 0, 0  # since the last reading
         self._other_shapes = deque[str](maxlen=MOST_LINES * _LONGEST_MESSAGE + 1)  # likewise
-        self._start_up: set[str] | None = None  # the shapes before the first reading, which come again at a restart
+        self._start_up: set[str] | None = None  # a calibration before the first reading may come again at a restart
 
     def pick(self, lines: list[str], is_last: bool = False) -> Readings:
         """The lines hold no control characters."""
@@ -175,7 +172,8 @@ class ReadingPicker:
             if is_reading[place]:
                 is_parted = self._blanks > self._usual_blanks * (1 + self._messages)
                 follows[:, place] = is_parted or self._messages > 1, self._messages == 1
-                self._start_up = set(self._other_shapes) if self._start_up is None else self._start_up
+                if self._start_up is None:
+                    self._start_up = {shape for shape, n in Counter(self._other_shapes).items() if n > _LONGEST_MESSAGE}
                 self._blanks, self._messages, self.change = 0, 0, None
                 self._other_shapes.clear()
             elif not is_blank(others[place]):
@@ -203,7 +201,7 @@ class ReadingPicker:
         columns, group = [], 0
         for kind in self._shape.fields:
             if kind == TIME:
-                columns.append(cells[:, group : group + 3].astype(np.float64) @ _SECONDS_IN)
+                columns.append(cells[:, group : group + 3].astype(np.float64) @ (3600, 60, 1))  # as seconds
             elif kind == WORD:
                 columns.append(cells[:, group])
             else:

@@ -103,7 +103,7 @@ class CellRows:
         ends = {int(np.searchsorted(lines, number)) + 1: cell for number, cell in last_cells.items()}
         if all(place in restarts or (place == last and cell in ("", "-", "+")) for place, cell in ends.items()):
             cut |= last_cells
-        # A capture that begins just before a separator leaves an empty cell, in a column that has no other.
+        # A capture that begins at a separator leaves the only empty cell of the first or the last column.
         if len(lines) and self._layout.names is None and {int(lines[0]): ""} in (self._strays.get(0), last_cells):
             cut[int(lines[0])] = self._layout.separator
         return cut

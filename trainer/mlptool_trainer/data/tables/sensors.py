@@ -43,13 +43,13 @@ def find_sensors(files: list[Path], depth: int, chosen: Sequence[str], read: Rea
 
     is_named = len({word[0].casefold() for word in words.values() if word}) > 1
     is_chosen = any(_matching(name, [file.stem for file in files]) for name in chosen)
-    are_takes = len({re.sub(r"\d", "", file.stem) for file in files}) < len(files)
-    if not is_chosen and not is_named and (depth == 0 or are_takes or len(files) < 2):
+    are_numbered = len({re.sub(r"\d", "", file.stem) for file in files}) < len(files)
+    if not is_chosen and not is_named and (depth == 0 or are_numbered or len(files) < 2):
         return []
     timed = {file: found for file in files if (found := _timed(file, read))}
     if not is_chosen and not is_named and not _are_simultaneous(folder, timed, len(files), depth):
         return []
-    if not is_chosen and are_takes:
+    if not is_chosen and are_numbered:
         raise MlptoolError(f"{folder}: mixes several sensors and recordings; give each recording a folder of its own")
     sensors = {file.stem: file for file in files if file in timed or (words[file] and file.stat().st_size)}
     return [SensorFiles(folder, sensors, tuple(file for file in files if file.stem not in sensors))] if sensors else []

@@ -147,7 +147,7 @@ def _parse_table(path: Path, text: str, decimal: str | None, has_label: bool = T
     text = without_monitor_stamps(text)
     blocks = _blocks(path, text)
     spread = {blocks[index * (len(blocks) - 1) // (_STRETCHES - 1)] for index in range(_STRETCHES)}
-    sample = [line for start, stop in sorted(spread) for line in without_controls(_even(text[start:stop])).split("\n")]
+    sample = without_controls("\n".join(_with_newlines(text[start:stop]) for start, stop in sorted(spread))).split("\n")
     rows = _reader(path, sample, decimal, has_label, ends_in_mid_line=not text.endswith(("\n", "\r")))
     expected_rows = len(sample) * len(blocks) // len(spread)
     if 2 * expected_rows > min(limits.ROWS, limits.ARRAY_BYTES // (8 * rows.width)):  # worth counting first
@@ -157,7 +157,7 @@ def _parse_table(path: Path, text: str, decimal: str | None, has_label: bool = T
     values: Array = np.empty((0, rows.width))
     lines: Array = np.empty(0, np.int32)
     for start, stop in blocks:
-        more_values, more_lines = rows.parse(_even(text[start:stop]), stop == len(text))
+        more_values, more_lines = rows.parse(_with_newlines(text[start:stop]), stop == len(text))
         end = filled + len(more_values)
         limits.check_samples(path, end, rows.width - 1, 8)
         if end > len(values):
@@ -193,7 +193,7 @@ def _reader(
     raise MlptoolError(f"{path}: found no rows of numbers")
 
 
-def _even(text: str) -> str:
+def _with_newlines(text: str) -> str:
     """With one kind of line end, and none after the last line."""
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).removesuffix("\n")
 
