@@ -100,10 +100,13 @@ def say_events(terminal: Terminal, scores: Sequence["EventScore"], recordings: s
     def false_events(score: "EventScore") -> str:
         return f"{score.false_per_hour:.1f}" if minutes else f"{len(score.false):,}"
 
-    found = f"{own.once:,} of {counted(own.events, 'event')} once ({own.once / max(own.events, 1):.1%})"
+    if own.events:
+        found = f"{own.once:,} of {counted(own.events, 'event')} once ({own.once / own.events:.1%})"
+        reported = f"{found}, with {len(own.wrong):,} wrong and {len(own.false):,} false"
+    else:
+        reported = counted(len(own.false), "false event")
     background = f" in {minutes:.3g} minutes of background" if minutes else ""
-    others = f"{len(own.wrong):,} wrong and {len(own.false):,} false{background}"
-    terminal.say(f"Listening to {recordings}, it reported {found}, with {others}.", "bold")
+    terminal.say(f"Listening to {recordings}, it reported {reported}{background}.", "bold")
     if len(scores) > 1:
         header = ["", "Threshold", "Found once", "Missed", "Twice", "Wrong", "False an hour" if minutes else "False"]
         rows = (

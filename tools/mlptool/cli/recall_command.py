@@ -51,7 +51,7 @@ def command(
     terminal: Terminal,
     **options: Any,
 ) -> None:
-    """Classify images, WAV files, or the rows of tables. They need no labels.
+    """Classify images, sound files, or the rows of tables. They need no labels.
 
     The host computes the same integers as a board. A drawing or a photo is first brought to look like the
     training images, and what the network saw is shown. Of a long signal, the events are shown as a board reports them;

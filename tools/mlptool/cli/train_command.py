@@ -62,7 +62,7 @@ NO_BACKGROUND = (
 def command(read_options: ReadOptions, terminal: Terminal, verbose: bool, **options: Any) -> None:
     """Train a network and score it on samples that it has not seen.
 
-    DATA is a table, a folder per class (of tables, images or WAV files), bitmaps beside a goals.txt, or an MNIST
+    DATA is a table, a folder per class (of tables, images or sound files), bitmaps beside a goals.txt, or an MNIST
     folder. Without it, ./goals.txt is used if it is there, and else the bundled digits. For sound, and for a sensor's
     log with --window, it also chooses features that the board computes. Ctrl-C saves the model so far,
     beside any earlier one.
