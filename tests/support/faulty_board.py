@@ -15,7 +15,7 @@ class FaultyBoard:
 
     def __init__(self, image, port, to_board=bytes, to_host=bytes):
         self.image, self.port, self.to_board, self.to_host = image, port, to_board, to_host
-        self._thread = None
+        self._thread = self._machine = None
 
     def __enter__(self):
         self._near, self._far = pty.openpty()
@@ -31,6 +31,7 @@ class FaultyBoard:
         if self._plugged:
             self._plugged = False
             self._thread.join()
+            self._machine.close()
             self.port.unlink()
             os.close(self._near)
             os.close(self._far)
@@ -38,6 +39,8 @@ class FaultyBoard:
     plug_in, unplug = __enter__, __exit__
 
     def reset(self):
+        if self._machine:
+            self._machine.close()
         self._machine = Machine(BOARDS["virtual-m0"], self.image)
 
     def _serve(self):

@@ -79,6 +79,15 @@ def test_an_edited_copy_of_the_serial_test_is_kept():
     assert "other.h" in source.with_name("mlp_serial_model.h").read_text()
 
 
+def test_firmware_that_hangs_on_the_emulated_board_is_stopped(monkeypatch):
+    mlptool.export(random_fixed((4, 2)), "build")
+    image = mlptool.flash().image
+    image.write_bytes(image.read_bytes().replace(b"\x30\xbf", b"\xfe\xe7"))  # it spins where it would sleep
+    monkeypatch.setattr("mlptool.emulation.virtual.machine.LONGEST_RUN_SECONDS", 0.1)
+    with pytest.raises(mlptool.MlptoolError, match="busy"):
+        mlptool.test()
+
+
 @posix_only
 def test_a_full_disk_leaves_the_old_files_whole():
     for words in ("train --epochs 3", "export", "report"):

@@ -11,6 +11,8 @@ from mlptool.workflows.flash import FlashResult, flash
 from mlptool.workflows.shared.command_lines import build_words, command_line
 from mlptool_firmware.boards import BOARDS, MICROPYTHON
 
+LONG_SAMPLE = 4000  # numbers, which take over a second on a serial line
+
 
 @click.command()
 @board_option(
@@ -41,7 +43,8 @@ def command(build: Path, no_upload: bool, terminal: Terminal, **options: Any) ->
     """
     result = flash(build, upload=not no_upload, **options, reporter=terminal)
     show(terminal, result)
-    following = ["flash", "--board", result.board] if no_upload else ["test"]
+    test = ["test", "--limit", "30"] if result.sample_length > LONG_SAMPLE else ["test"]
+    following = ["flash", "--board", result.board] if no_upload else test
     terminal.suggest(command_line(*following, *build_words(build)))
     terminal.result(result)
 

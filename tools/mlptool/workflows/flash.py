@@ -1,6 +1,7 @@
 """From an export folder to a board that answers."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mlptool.board.capacity import check_fit, runs_from_ram, weights_go_in_ram
@@ -26,6 +27,7 @@ class FlashResult(Result):
     port: str | None  # None if nothing was uploaded
     emulated: bool
     answers_as: str | None = python_only()  # the name in the board's greeting
+    sample_length: int = python_only()
 
 
 def flash(
@@ -59,8 +61,9 @@ def flash(
         if runs_from_ram(export.fixed, row):
             reporter.say("It runs the model's code and weights from RAM.")
         image = image.resolve()
+    result = partial(FlashResult, board=board, image=image, emulated=emulated, sample_length=export.fixed.sample_length)
     if not upload:
-        return FlashResult(board=board, image=image, port=None, emulated=emulated, answers_as=None)
+        return result(port=None, answers_as=None)
 
     for tool in tools_for(row):
         require(tool)
@@ -70,7 +73,7 @@ def flash(
     with connect(port, export) as link:
         if board == MICROPYTHON:
             reporter.say(path_in_words(link.board_name))
-        return FlashResult(board=board, image=image, port=link.port, emulated=emulated, answers_as=link.board_name)
+        return result(port=link.port, answers_as=link.board_name)
 
 
 def check_suits(export: Export, board: Board | None) -> None:

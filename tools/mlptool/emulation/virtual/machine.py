@@ -22,7 +22,7 @@ COUNTS = struct.Struct("<3I")  # received, taken, sent
 RECEIVED = UART + COUNTS.size
 SENT = RECEIVED + QUEUE_BYTES
 WFI = b"\x30\xbf"
-LONGEST_RUN_SECONDS = 120
+LONGEST_RUN_SECONDS = 60
 
 
 @contextmanager
@@ -58,6 +58,11 @@ class Machine:
 
         stack, self._next = struct.unpack_from("<2I", image.contents)
         cpu.reg_write(arm_const.UC_ARM_REG_SP, stack)
+        self._runs, self._closed = 0, threading.Event()
+        threading.Thread(target=self._watchdog, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
 
     def exchange(self, data: bytes) -> bytes:
         """Hands `data` to the UART, runs until the firmware waits for more, and returns what it sent."""
@@ -72,10 +77,19 @@ class Machine:
             if not data and sent < QUEUE_BYTES:
                 return bytes(output)
 
+    def _watchdog(self) -> None:
+        """Stops firmware that hangs. Unicorn's own timeout starts a thread for each run, which is far slower."""
+        runs_before = None
+        while not self._closed.wait(LONGEST_RUN_SECONDS):
+            if self._runs == runs_before:
+                self._cpu.emu_stop()
+            runs_before = self._runs
+
     def _run_until_asleep(self) -> None:
+        self._runs += 1
         try:
             with _ctrl_c_deferred():
-                self._cpu.emu_start(self._next | 1, 0xFFFF_FFFE, timeout=LONGEST_RUN_SECONDS * 1_000_000)
+                self._cpu.emu_start(self._next | 1, 0xFFFF_FFFE)
         except UcError as error:
             address = self._cpu.reg_read(arm_const.UC_ARM_REG_PC)
             raise MlptoolError(f"The emulated core faulted at {address:#x}: {error}") from error

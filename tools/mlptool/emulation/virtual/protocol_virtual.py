@@ -33,6 +33,8 @@ class Serial(serial.SerialBase):
         self.is_open = True
 
     def close(self) -> None:
+        if self.is_open:
+            self._machine.close()
         self.is_open = False
 
     def _reconfigure_port(self) -> None:
