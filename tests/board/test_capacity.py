@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from mlptool.board.build import bare_metal
-from mlptool.board.capacity import TEST_STACK, fits, needs, weights_go_in_ram
+from mlptool.board.capacity import TEST_STACK, estimated_needs, fits, needs, weights_go_in_ram
 from mlptool.workflows.flash import flash
 from mlptool_export.emit.folder import export
 from mlptool_firmware.boards import BOARDS
@@ -26,10 +26,10 @@ def test_every_row_links_without_a_warning_and_within_its_estimate(tmp_path, mon
     export(fixed, tmp_path)
     image = flash(tmp_path, board, upload=False).image
     code, data, zeroed = section_sizes(image)
-    flash_bytes, ram_bytes = needs(fixed, BOARDS[board])
-    assert code + data <= flash_bytes < code + data + 3000
+    estimate = estimated_needs(fixed, BOARDS[board])
+    assert code + data <= estimate.flash < code + data + 3000
     weights = fixed.parameter_bytes if weights_go_in_ram(fixed, BOARDS[board]) else 0
-    assert data + zeroed < ram_bytes + weights
+    assert data + zeroed < estimate.ram + weights
 
     (tmp_path / "model.c").write_text("int model_predict(void) { return 0; }")
     code, data, zeroed = section_sizes(flash(tmp_path, board, upload=False).image)
@@ -61,12 +61,12 @@ def test_ram_and_the_reach_of_lpm_are_limits_too(tmp_path, sizes, board, limit):
 def test_near_the_limit_the_image_decides(tmp_path):
     uno, branches = BOARDS["uno"], [StatisticsStage.of(32, 3), SpectrumStage.of(32, 3, 16, "even")]
     fits_in_fact, too_large = (feature_model(branches, 32, 3, hidden=(width,)) for width in (122, 140))
-    assert not fits(fits_in_fact, uno)
+    assert estimated_needs(fits_in_fact, uno).flash > uno.flash_bytes and fits(fits_in_fact, uno)
     export(fits_in_fact, tmp_path / "build", core="avr")
     code, data, _ = section_sizes(flash(tmp_path / "build", "uno", upload=False).image)
-    assert code + data <= uno.flash_bytes
+    assert code + data == needs(fits_in_fact, uno).flash <= uno.flash_bytes
 
     export(too_large, tmp_path / "build", core="avr")
     message = refusal(tmp_path, "flash", "--board", "uno", "--no-upload")
     needed = int(re.search(r"\d+,\d+", message)[0].replace(",", ""))
-    assert uno.flash_bytes < needed < needs(too_large, uno)[0]
+    assert uno.flash_bytes < needed < estimated_needs(too_large, uno).flash

@@ -47,7 +47,7 @@ def run_all(port, fixed=FIXED, inputs=INPUTS, **options):
 
 def test_a_sample_larger_than_an_unos_ram_is_tested_on_one(tmp_path):
     fixed = long_windows(1100, 1, 50)
-    assert 2 * fixed.sample_length > BOARDS["uno"].ram_bytes > needs(fixed, BOARDS["uno"])[1]
+    assert 2 * fixed.sample_length > BOARDS["uno"].ram_bytes > needs(fixed, BOARDS["uno"]).ram
     mlptool.export(fixed, tmp_path)
     image = mlptool.flash(tmp_path, "uno", upload=False).image
     with simavr(tmp_path, OPTIBOOT, image.with_suffix(".bin")) as port:
@@ -130,5 +130,5 @@ def test_bench_says_what_listening_costs(tmp_path):
     mlptool.export(FIXED, tmp_path)
     result = mlptool.bench(tmp_path)
     assert result.mismatches == 0 and result.stream.step == 120
-    assert result.stream.state_bytes < result.stream.ram_bytes < needs(FIXED, BOARDS["virtual-m0"])[1]
+    assert result.stream.state_bytes < result.stream.ram_bytes < needs(FIXED, BOARDS["virtual-m0"]).ram
     assert 0 < result.stream.step_cycles - result.mean_cycles < 120 * 20  # taking the readings, beyond one answer

@@ -1,4 +1,4 @@
-"""Flash, RAM and worst-case time are upper bounds, over odd shapes, both compilers and both levels."""
+"""Estimated sizes and the bound on time hold over odd shapes, both compilers and both levels."""
 
 import re
 from dataclasses import replace
@@ -10,13 +10,16 @@ from debian_gcc import gcc
 import mlptool
 from mlptool.emulation.cost import cost
 from mlptool.emulation.measure import measure
+from mlptool.emulation.sizes import sizes
 from mlptool.emulation.worst_case import worst_case
 from mlptool_export.cores import CORES, PORTABLE
-from mlptool_export.cores.footprint import footprint
+from mlptool_export.cores.footprint import Footprint, footprint
 from mlptool_export.emit.c_source import c_files, write_sources
+from mlptool_export.toolchain import tools
 from mlptool_export.toolchain.tools import compile_c
 from support.kernel_variants import model_of, only, random_layer
 from support.random_models import EMULATED, expected_replies, hard_inputs, random_model
+from support.sizes import check_sizes
 
 BUILDS = [(gcc, "-O2"), (compile_c, "-Os"), (compile_c, "-O2"), (gcc, "-Os")]
 ODD_MODELS = {
@@ -58,8 +61,7 @@ def test_no_build_and_no_input_passes_the_bounds(name, core, tmp_path):
     odd = CORES[core].faults_on_odd_addresses
     result = measure(chip, folder, inputs, fixed.output_count, [level], compiler, odd_address=odd)
     np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))
-    flash, ram = footprint(fixed, core)
-    assert result.flash_bytes <= flash and result.ram_bytes <= ram
+    check_sizes(result, fixed, core)
     worst = worst_case(fixed, chip, folder, [level], compiler)
     assert result.cycles.max() <= worst.cycles and result.ram_bytes <= worst.ram_bytes
 
@@ -92,11 +94,22 @@ def test_the_ways_through_a_clamp_differ_by_no_more_than_is_allowed(core, shift,
     assert np.ptp(cycles) <= outputs * CORES[core].allowances.branch
 
 
-def test_the_bounds_on_an_uno_are_close():
+def test_the_estimates_on_an_uno_are_close():
     model, x = random_model([64, 32, 10])
     fixed = mlptool.quantize(model)
-    measured, (flash, ram) = cost(fixed, "avr", fixed.encode(x[:3])), footprint(fixed, "avr")
-    assert flash - measured.flash_bytes < 1500 and ram - measured.ram_bytes < 64
+    measured, estimate = cost(fixed, "avr", fixed.encode(x[:3])), footprint(fixed, "avr")
+    assert abs(estimate.flash - measured.flash_bytes) < 1000 and estimate.ram - measured.ram_bytes < 64
+    assert sizes(fixed, "avr") == Footprint(measured.flash_bytes, measured.ram_bytes, True, True)
+
+
+def test_what_cannot_be_built_or_run_is_estimated(monkeypatch):
+    fixed = mlptool.quantize(random_model([9, 4])[0])
+    estimate = footprint(fixed, "m4")
+    monkeypatch.setattr(tools, "find_spec", lambda name: None)
+    assert sizes.__wrapped__(fixed, "m4") == estimate and not estimate.flash_is_built
+    monkeypatch.setattr(tools, "find_spec", lambda name: name == "ziglang")
+    built = sizes.__wrapped__(fixed, "m4")
+    assert built == Footprint(built.flash, estimate.ram, flash_is_built=True) and built.flash < estimate.flash
 
 
 @pytest.mark.parametrize("core", ["m0plus", "avr"])

@@ -10,7 +10,6 @@ from unicorn import UC_ARCH_ARM, UC_MODE_THUMB, Uc, arm_const
 import mlptool
 from mlptool.emulation.measure import measure
 from mlptool.emulation.worst_case import worst_case
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.folder import load_export
 from mlptool_export.quantize.comparison import compare
 from mlptool_export.quantize.error_bound import error_bound
@@ -23,6 +22,7 @@ from support import feature_models, streams
 from support.feature_models import feature_model, hard_signals, signals
 from support.micropython_runs import thumb_image
 from support.random_models import EMULATED, expected_replies, random_model
+from support.sizes import check_sizes
 
 
 def framed(window, channels, frame, hop):
@@ -79,9 +79,8 @@ def test_a_window_is_exact_and_within_its_bounds_on_every_core(name, core, tmp_p
     fixed = MODELS[name]()
     compiler = compile_c if name == "long" else gcc
     result = feature_models.check_on_core(fixed, samples_for(fixed), core, tmp_path, compiler=compiler)
-    flash, ram = footprint(fixed, core)
     worst = worst_case(fixed, core, tmp_path, compiler=compiler)
-    assert result.flash_bytes <= flash and max(result.ram_bytes, worst.ram_bytes) <= ram
+    check_sizes(replace(result, ram_bytes=max(result.ram_bytes, worst.ram_bytes)), fixed, core)
     assert result.cycles.max() <= worst.cycles
 
 

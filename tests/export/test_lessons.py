@@ -1,5 +1,7 @@
 """The score for distance and learning on the board give the host's integers everywhere."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from debian_gcc import gcc
@@ -8,7 +10,6 @@ from lesson_probe import ONLY_ANSWER, run_lessons
 import mlptool
 from mlptool.emulation.cost import cost
 from mlptool_export.cores import CORES
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.c_source import c_files
 from mlptool_export.emit.folder import load_export
 from mlptool_export.toolchain.tools import compile_c
@@ -16,6 +17,7 @@ from support.feature_models import STRICT, run_under_sanitizers
 from support.knowing import KINDS, blobs, hard_lessons, hum, scores_after_each, trained
 from support.micropython_runs import on_unix
 from support.random_models import EMULATED, IN_QEMU
+from support.sizes import check_sizes
 
 MAIN = """
 #include <stdio.h>
@@ -66,8 +68,8 @@ def test_every_core_learns_as_the_host_does(core, kind, tmp_path):
     orders = np.column_stack([labels, np.full(len(labels), ONLY_ANSWER)]).ravel()
     compiler = compile_c if kind == "rejecting" and CORES[core].compiler else gcc
     run = run_lessons(fixed, core, tmp_path, inputs.repeat(2, axis=0), orders, ["-O2", *STRICT], compiler)
-    replies, bound = run.replies, footprint(fixed, core)
-    assert run.flash_bytes <= bound.flash and run.ram_bytes <= bound.ram + len(bytes(mlptool.Lessons(fixed)))
+    replies = run.replies
+    check_sizes(replace(run, ram_bytes=run.ram_bytes - len(bytes(mlptool.Lessons(fixed)))), fixed, core)
     scores, _ = scores_after_each(fixed, inputs, labels)
     assert np.array_equal(replies[1::2], np.column_stack([scores, scores.argmax(axis=1)]))
 
@@ -106,8 +108,8 @@ def test_the_bounds_hold_for_the_distance_alone(core):
     model, x = trained("anomaly")
     fixed = mlptool.quantize(model)
     far = np.random.default_rng(0).normal(0, 30, (20, x.shape[1]))
-    measured, bound = cost(fixed, core, fixed.encode(np.vstack([x[:5], far]))), footprint(fixed, core)
-    assert measured.flash_bytes <= bound.flash and measured.ram_bytes <= bound.ram
+    measured = cost(fixed, core, fixed.encode(np.vstack([x[:5], far])))
+    check_sizes(measured, fixed, core)
     assert measured.mean_cycles < measured.worst_cycles < 3 * measured.mean_cycles
 
 

@@ -44,7 +44,12 @@ stream, numbers, events, taken, count = model.start(), %s, [], 0, 0
 stream.set_sensitivity(%d)
 while taken * model.CHANNELS < len(numbers):
     count = count %% model.STEP + 1
-    event = listen(stream, numbers[taken * model.CHANNELS : (taken + count) * model.CHANNELS])
+    block = part = numbers[taken * model.CHANNELS : (taken + count) * model.CHANNELS]
+    if count %% 2:  # the stream's own arrays take another way than lists
+        block = stream.block(len(part) // model.CHANNELS)
+        for k, value in enumerate(part):
+            block[k] = value
+    event = listen(stream, block)
     events += [[event, taken, taken + count]] * (event >= 0)
     taken += count
 print(events)
@@ -61,6 +66,7 @@ def check_events(found, expected):
     ("kind", "rule", "sensitivity"),
     [
         ("sound", EventRule((0,), 0.05, 2, 3), 100),
+        ("gaps", EventRule((0,), 0.05, 1, 1), 100),
         ("motion", EventRule((0,), 0.3, 1, 0), 30),
         ("motion", EventRule((), 0.1, 3, 5), 100),
         ("motion", EventRule((0, 2), 0.0, 2, 1), 140),
@@ -73,8 +79,11 @@ def test_c_reports_the_hosts_events(kind, rule, sensitivity, tmp_path):
     check_events(found.tolist(), fixed.events(readings, sensitivity))
 
 
-def test_micropython_reports_the_hosts_events(tmp_path):
-    fixed, readings = listening("motion", EventRule((0,), 0.2, 2, 3))
+@pytest.mark.parametrize(
+    ("kind", "rule"), [("motion", EventRule((0,), 0.2, 2, 3)), ("gaps", EventRule((0,), 0.05, 1, 1))]
+)
+def test_micropython_reports_the_hosts_events(kind, rule, tmp_path):
+    fixed, readings = listening(kind, rule)
     mlptool.export(fixed, tmp_path / "board", target="micropython", core="portable")
     found = on_unix(tmp_path / "board", IN_MICROPYTHON % (readings.ravel().tolist(), 120), heap="16M")
     check_events(found, fixed.events(readings, 120))

@@ -11,7 +11,6 @@ import mlptool
 from mlptool.emulation.cost import cost
 from mlptool.emulation.measure import measure
 from mlptool_export.cores import CORES
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.emit.c_runtime import amalgamate
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.toolchain.tools import compile_c
@@ -21,6 +20,7 @@ from support.feature_models import check_on_core, feature_model
 from support.hard_frames import hard_frames
 from support.random_models import IN_QEMU, expected_replies, hard_inputs, random_model
 from support.recorded_figures import check_against_record
+from support.sizes import check_sizes
 
 RECORD = Path(__file__).with_name("instructions.json")
 MODELS = {
@@ -48,7 +48,7 @@ def test_a_full_export_is_exact_and_keeps_to_its_estimate_and_its_record(name, c
     estimate = cost(fixed, core, inputs)
     assert estimate.basis == "estimated"
     assert estimate.mean_cycles == pytest.approx(result.cycles[:TYPICAL].mean(), rel=0.3)
-    assert result.flash_bytes <= footprint(fixed, core).flash and result.ram_bytes <= estimate.ram_bytes
+    check_sizes(result, fixed, core)
     check_against_record(RECORD, f"{name} {core}", result)
 
 
@@ -56,9 +56,9 @@ def test_a_full_export_is_exact_and_keeps_to_its_estimate_and_its_record(name, c
 def test_features_are_exact_and_keep_to_their_estimate_and_their_record(core, tmp_path):
     stages = [SpectrumStage.of(64, 2, 6, "log"), StatisticsStage.of(64, 2)]
     fixed, inputs = feature_model(stages, window=64, channels=2, hidden=()), hard_frames(64, 2)[::4]
-    result, (flash, ram) = check_on_core(fixed, inputs, core, tmp_path), footprint(fixed, core)
+    result = check_on_core(fixed, inputs, core, tmp_path)
     assert cost(fixed, core, inputs).mean_cycles == pytest.approx(result.cycles.mean(), rel=0.3)
-    assert result.flash_bytes <= flash and result.ram_bytes <= ram
+    check_sizes(result, fixed, core)
     check_against_record(RECORD, f"features {core}", result)
 
 

@@ -10,12 +10,12 @@ import mlptool
 from mlptool.emulation.cost import cost
 from mlptool.emulation.measure import measure
 from mlptool_export.cores import PORTABLE
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.toolchain.tools import compile_c
 from mlptool_trainer.features.encoding import Encoding
 from support.random_models import EMULATED, expected_replies, random_model
+from support.sizes import check_sizes
 from support.toy_stage import add_toy_files, toy_stage, with_toy_stages
 
 
@@ -48,8 +48,7 @@ def test_it_is_exact_and_within_the_estimates(core, places, tmp_path):
     folder = write_sources(tmp_path / "build", c_files(fixed, "model"))
     result = measure(chip, folder, inputs, fixed.output_count, [level, "-Wall", "-Wextra", "-Werror", *flags], compiler)
     np.testing.assert_array_equal(result.replies, expected_replies(fixed, inputs))
-    flash, ram = footprint(fixed, core)
-    assert result.flash_bytes <= flash and result.ram_bytes <= ram
+    check_sizes(result, fixed, core)
     assert 0.4 < cycles_on_chip(fixed, core) / result.cycles.mean() < 2.5
 
 

@@ -8,7 +8,6 @@ import pytest
 import mlptool
 from mlptool.pages.report_stages import stage_table
 from mlptool.pages.report_tables import layer_table
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.quantize.comparison import compare, layer_errors
 from mlptool_trainer.data.windows import sliding_windows
@@ -16,6 +15,7 @@ from mlptool_trainer.model.clusters import Clusters, nearest_distances
 from mlptool_trainer.model.task import Rejecting
 from support import streams
 from support.feature_models import check_in_micropython, check_on_core, check_under_sanitizers, stage_model
+from support.sizes import check_sizes
 from support.time_delay import untrained
 
 KINDS = "sound", "motion"
@@ -61,8 +61,7 @@ def test_boards_give_the_same_integers_for_a_window_and_a_stream(kind, form, cor
     fixed = mlptool.quantize(model, form)
     samples = fixed.encode(x[:2])
     measured = check_on_core(fixed, samples, core, tmp_path / "core")
-    flash, ram = footprint(fixed, core)
-    assert measured.flash_bytes <= flash and measured.ram_bytes <= ram
+    check_sizes(measured, fixed, core)
     check_in_micropython(fixed, samples, tmp_path / "samples")
     streams.check_stream_under_sanitizers(fixed, samples.reshape(-1, fixed.stream.channels), tmp_path / "c")
 

@@ -11,6 +11,7 @@ from support.feature_models import (
     hard_signals,
     stage_model,
 )
+from support.sizes import check_sizes
 
 USUAL = SlicesStage.over(61, 16, 8)
 
@@ -51,7 +52,7 @@ def test_nothing_overflows(shape, tmp_path):
 @pytest.mark.parametrize("core", ["m0plus", "m4", "rv32", "avr"])
 def test_every_core_gives_the_same_integers(core, tmp_path):
     stage = SlicesStage.over(15, 6, 4, keeps_level=True)
-    assert check_on_core(stage_model(stage), inputs_for(stage), core, tmp_path).flash_bytes <= stage.code_bytes
+    check_sizes(check_on_core(fixed := stage_model(stage), inputs_for(stage), core, tmp_path), fixed, core)
 
 
 def test_micropython_gives_the_same_integers(tmp_path):

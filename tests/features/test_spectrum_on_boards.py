@@ -1,11 +1,12 @@
 """The spectrum's C and MicroPython give the reference's integers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from debian_gcc import gcc
 
 from mlptool.emulation.worst_case import worst_case
-from mlptool_export.cores.footprint import footprint
 from mlptool_export.toolchain.tools import compile_c
 from mlptool_firmware import ROOT
 from mlptool_trainer.features.composition import FramedStage
@@ -21,6 +22,7 @@ from support.feature_models import (
 from support.hard_frames import hard_frames
 from support.micropython_runs import microbit
 from support.random_models import EMULATED
+from support.sizes import check_sizes
 
 SHAPES = {
     16: (9, 8, "even"),
@@ -69,7 +71,7 @@ def test_on_every_core(frame, core, tmp_path):
     compiler, flag = BUILDS[(FRAMES.index(frame) + EMULATED.index(core)) % len(BUILDS)]
     some = inputs[:: 1 + inputs.shape[1] // 256]  # the channels take turns, so few hard frames are lost
     result = check_on_core(fixed, some, core, tmp_path, [flag], compiler)
-    assert result.flash_bytes <= fixed.stages[0].code_bytes + fixed.stages[0].parameter_bytes
+    check_sizes(result, fixed, core)
 
 
 @pytest.mark.parametrize("core", ["m0plus", "m4", "avr"])  # those with assembly
@@ -85,6 +87,6 @@ def test_two_spectra_in_one_model_stay_within_its_bounds(core, tmp_path):
     ramp = np.arange(64) * np.resize([500, -500], 64)  # every reading is a new lowest or highest
     inputs = np.vstack([hard_frames(64, 2)[::5], ramp.repeat(2)]).astype(np.int16)
     result = check_on_core(fixed, inputs, core, tmp_path, ["-Os"])
-    worst, (flash, ram) = worst_case(fixed, core, tmp_path, ["-Os"], gcc), footprint(fixed, core)
+    worst = worst_case(fixed, core, tmp_path, ["-Os"], gcc)
     assert result.cycles.max() <= worst.cycles
-    assert result.flash_bytes <= flash and worst.ram_bytes <= ram
+    check_sizes(replace(result, ram_bytes=worst.ram_bytes), fixed, core)

@@ -20,6 +20,7 @@ from support.feature_models import (
 )
 from support.micropython_runs import on_unix
 from support.pictures import STROKES
+from support.sizes import check_sizes
 
 PEN_PROGRAM = """
 #include <stdio.h>
@@ -87,7 +88,7 @@ def test_c_on_the_cores(core, compiler, tmp_path):
     stage = StrokesStage(POINTS, 12)
     inputs = np.vstack([hard_samples(POINTS)[1::2], pen_samples(drawings(3)[0])]).astype("i2")
     result = check_on_core(stage_model(stage), inputs, core, tmp_path, compiler=compiler)
-    assert result.flash_bytes <= stage.code_bytes
+    check_sizes(result, stage_model(stage), core)
 
 
 def test_a_boards_pen_thins_as_training_does(model, tmp_path):

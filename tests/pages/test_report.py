@@ -180,12 +180,17 @@ def test_another_file_is_not_overwritten(digits_folder, tmp_path, mlptool_in):
     assert (tmp_path / "mine.html").read_text() == "<p>mine</p>"
 
 
+@pytest.mark.built_sizes
 def test_its_figures_are_those_of_the_other_commands(browser, hums, mlptool_in):
     def facts(*words):
         return json.loads(mlptool_in(hums, *words, "--json").stdout)
 
     facts("train", "known", "--window", 32, "--sample-rate", 1000, "--features", "statistics,spectrum", "--epochs", 5)
-    exported, scored, timed = facts("export"), facts("evaluate"), facts("bench", "--board", "virtual-m4")
+    exported, scored, timed = (
+        facts("export", "--core", "m4"),
+        facts("evaluate"),
+        facts("bench", "--board", "virtual-m4"),
+    )
     open_report(browser, hums, mlptool_in)
     shown = dict(zip(browser.texts(".tiles .card > :nth-child(3)"), browser.texts(".tiles .figure"), strict=True))
     assert shown["in fixed point"] == f"{scored['accuracy']:.2%}" == f"{exported['fixed_accuracy']:.2%}"
@@ -194,6 +199,10 @@ def test_its_figures_are_those_of_the_other_commands(browser, hums, mlptool_in):
     assert tiles(browser)["Events found once"][1].startswith(f"{scored['events']['once']} of ")
     row = list(BOARDS).index("virtual-m4")
     time, busy = (browser.texts(f"#boards td[data-title='{title}']")[row] for title in ("time", "keeps up"))
+    for size, title in ("flash_bytes", "flash, KiB"), ("ram_bytes", "RAM, KiB"):
+        assert exported[size] == timed[size]
+        assert browser.texts(f"#boards td[data-title='{title}']")[row].startswith(f"{timed[size] / 1024:.1f} of")
+    assert exported["stream"]["ram_bytes"] == timed["stream"]["ram_bytes"]
     assert float(time.removesuffix(" \u00b5s")) == pytest.approx(timed["mean_microseconds"], rel=0.3)  # an estimate
     assert float(busy.split()[1].removesuffix("%")) == pytest.approx(100 * timed["busy_share"], rel=0.3)
     sizes = [float(span.value_of_css_property("flex-grow")) for span in browser.all(".branches span")]

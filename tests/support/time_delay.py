@@ -19,11 +19,13 @@ from mlptool_trainer.model.time_delay import TimeDelay
 
 
 def untrained(kind):
-    """A model of "sound" or "motion" in the form that training gives, and windows for it."""
+    """A model of "sound" or "motion" in the form that training gives, and windows for it. "gaps" is a sound of which
+    some readings lie in no frame."""
     random = np.random.default_rng(0)
-    if kind == "sound":
-        form, channels, pooling = SampleFormat(window=1500, step=128, rate=8000), 1, ("max",)
-        frames = SlidingStage(SpectrumStage.of(64, 1, 8, "mel"), form.window, 1, 32)
+    if kind in ("sound", "gaps"):
+        window, hop = (1500, 32) if kind == "sound" else (1900, 83)
+        form, channels, pooling = SampleFormat(window=window, step=4 * hop, rate=8000), 1, ("max",)
+        frames = SlidingStage(SpectrumStage.of(64, 1, 8, "mel"), form.window, 1, hop)
     else:
         form, channels, pooling = SampleFormat(window=64, step=8), 3, ("mean", "max")
         frames = SlidingStage(AverageStage.over(2, 3), form.window, 3, 2)

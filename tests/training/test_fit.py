@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import mlptool
-from mlptool.board.capacity import needs
+from mlptool.board.capacity import built_needs
 from mlptool.fit.budget import Budget
 from mlptool.fit.search import fit, smallest_good
 from mlptool.fit.trials import Trial
@@ -46,12 +46,14 @@ def test_bad_budgets(text):
         Budget.parse(text)
 
 
+@pytest.mark.built_sizes
 def test_large_images_are_made_to_fit_a_board_and_a_time():
     data = digits()[0]
     np.savez("big.npz", x=np.kron(data.x.reshape(-1, 8, 8), np.full((6, 6), 15, np.uint8)), y=data.y)
     result, model = facts("train", "big.npz", "--fit", "uno,3ms", "--format", "q7", *QUICK), mlptool.load("model.npz")
-    flash, ram = needs(mlptool.quantize(model), BOARDS["uno"])
-    assert flash <= 32256 and ram <= 2048 and result["milliseconds"] <= 3
+    built = built_needs(mlptool.quantize(model), BOARDS["uno"])
+    assert built.flash_is_built and (result["flash"], result["ram"]) == (built.flash, built.ram)
+    assert built.flash <= 32256 and built.ram <= 2048 and result["milliseconds"] <= 3
     assert model.sample_length <= 256 and model.number_format == "q7"
     assert result["accuracy"] == score(model, load_held_out(Path("model.npz"), model)) > 0.85
     assert sum(trial["chosen"] for trial in result["trade_offs"]) == 1 and "validation samples" in result["said"]

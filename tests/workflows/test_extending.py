@@ -10,7 +10,6 @@ from debian_gcc import gcc
 
 import mlptool
 from mlptool.emulation.worst_case import worst_case
-from mlptool_export.cores.footprint import footprint, push_stack
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.emit.folder import load_export
@@ -31,6 +30,7 @@ from support.feature_models import check_in_micropython, check_on_core, hard_sig
 from support.kernel_variants import random_layer
 from support.micropython_runs import on_unix
 from support.random_models import EMULATED, IN_QEMU, random_model
+from support.sizes import check_sizes
 
 
 @pytest.fixture
@@ -132,9 +132,8 @@ def test_time_delay_layers_run_on_the_tuned_kernels_once_at_each_position(core, 
     first, later = (streams.check_stream_on_core(fixed, samples[-1], more, core, tmp_path) for more in (0, 2))
     assert (later.cycles[0] - first.cycles[0]) / 2 < window.cycles[-1] / 2  # a step is a fifth of the window
 
-    flash, ram = footprint(fixed, core)
-    assert max(window.flash_bytes, later.flash_bytes) <= flash and window.ram_bytes <= ram
-    assert later.ram_bytes <= fixed.stream.state_bytes + push_stack(fixed, core)
+    check_sizes(window, fixed, core)
+    check_sizes(later, fixed, core, of_stream=True)
     assert cycles_on_chip(fixed, core) == pytest.approx(window.cycles.mean(), rel=0.3)
     assert core in IN_QEMU or window.cycles.max() <= worst_case(fixed, core, tmp_path, compiler=gcc).cycles
 

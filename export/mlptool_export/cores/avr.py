@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mlptool_export.cores.core import Allowances, Core, SimavrChip
-from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
 
 TILE, SHORT_TILE = 4, 6  # 18 registers hold sums of four bytes, or of three
@@ -35,11 +35,11 @@ CORE = Core(
         "!defined(__clang__)",
     ),
     kernels=(
-        *kernels_in_c(tile=4, weight=55, row=10, output=20, code=CodeSize(900, per_sum=190), held_inputs=0),
-        ByteProductKernel(InputMethod.DENSE, TILE, DENSE, code=CodeSize(600, per_sum=60)),
-        ByteProductKernel(InputMethod.SKIP_ZEROS, TILE, LISTED, code=CodeSize(600, per_sum=80, per_input=60)),
+        *kernels_in_c(tile=4, weight=55, row=10, output=20, held_inputs=0),
+        ByteProductKernel(InputMethod.DENSE, TILE, DENSE),
+        ByteProductKernel(InputMethod.SKIP_ZEROS, TILE, LISTED),
         # There is none for ONES: multiplying by one is no slower than extending a sign.
-        Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1050, per_sum=130)),
+        Kernel(InputMethod.ONES_PACKED, TILE, LISTED),
     ),
     prices=SharedPrices(entry=20, clamp=35, look_up=60, operation=20, fft_operation=49),
     allowances=Allowances(frame=76, spills=8, branch=56, product=4),

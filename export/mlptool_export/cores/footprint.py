@@ -1,59 +1,45 @@
-"""Upper bounds on flash and RAM, for where nothing is compiled. They hold for gcc and clang, at -O2 and -Os."""
+"""Estimates of flash and RAM, for where no image is built. Only constants and arrays are exact."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from mlptool_export.cores import CORES
 from mlptool_export.cores.core import Core
 from mlptool_export.cores.plan import ModelPlan, RoutinePlan, plan
 from mlptool_export.program.fixed_model import FixedModel
-from mlptool_export.program.operations import Buffer, Program
-from mlptool_trainer.features.stage import Stage
+from mlptool_export.program.operations import Buffer
 
-MODEL_CODE_BYTES, PICKING_CODE_BYTES = 100, 100
-MANY_SCORES, MANY_SCORES_CODE_BYTES = 32, 200  # MLP_MANY_SCORES, from which finding the highest takes more code
-COPY_CODE_BYTES, COPY_FRAME_BYTES = 100, 32  # for an input at an odd address
-CALLERS_CODE_BYTES, STREAM_CODE_BYTES = 200, 500  # the functions around the routines, with one sliding operation
-SLIDING_CODE_BYTES = 400  # in both of those, for each further one
+CODE_BYTES = 1200  # of one operation, of a stream, or of learning. An operation with scratch space has twice as much
 CALL_FRAME_BYTES = 32  # of a function that only calls others
+STAGE_FRAME_BYTES = 96  # of the variables of a stage that is not dense
 FIELD_BYTES = 4
-LEARNING_CODE_BYTES, EVENTS_CODE_BYTES = 3000, 900
 
 
-class Footprint(NamedTuple):
+@dataclass(frozen=True)
+class Footprint:
     flash: int
-    ram: int  # all of it stack; the caller's input and scores come on top
+    ram: int  # stack, and a stream's state; the caller's input and scores come on top
+    flash_is_built: bool = False  # or else it is an estimate
+    ram_is_built: bool = False
 
 
-def footprint(fixed: FixedModel, core_name: str) -> Footprint:
-    """Of `predict`."""
-    planned, program, stream = plan(fixed, core_name), fixed.program, fixed.stream
-    code = MODEL_CODE_BYTES + sum(stage.code_bytes for stage in _other_stages(planned))
-    code += sum(layer.kernel.code_bytes(layer.job) for layer in planned.layers)
-    code += MANY_SCORES_CODE_BYTES if fixed.output_count >= MANY_SCORES else 0
-    code += PICKING_CODE_BYTES * sum(routine.streamlined.picked is not None for routine in planned.routines)
-    code += STREAM_CODE_BYTES if stream else 0
-    code += EVENTS_CODE_BYTES if fixed.detector else 0
-    code += LEARNING_CODE_BYTES if fixed.learning else 0
-    stack = own_frame = _working_stack(program, planned) + _learning_stack(fixed)
-    if not program.is_one_call:
-        code += CALLERS_CODE_BYTES + SLIDING_CODE_BYTES * len(program.sliding[1:])
-        stack, own_frame = stack + CALL_FRAME_BYTES + _bytes([*program.histories, *program.states]), CALL_FRAME_BYTES
-    if planned.core.faults_on_odd_addresses and program.input.item_bytes > 1:
-        code += COPY_CODE_BYTES
-        if stream and stream.saves_memory:
-            streamed = 2 * stream.channels + stream.state_bytes + push_stack(fixed, core_name)
-            stack = max(stack + COPY_FRAME_BYTES, 2 * COPY_FRAME_BYTES + streamed)
-        else:  # the forward pass finds such an address, makes a copy and calls itself
-            stack += own_frame + COPY_FRAME_BYTES + _bytes([program.input])
-    return Footprint(constant_bytes(planned) + _record_bytes(planned) + code, _record_bytes(planned) + stack)
-
-
-def push_stack(fixed: FixedModel, core_name: str) -> int:
-    """The RAM of `push` or `listen`, beside the stream's state."""
+def footprint(fixed: FixedModel, core_name: str, of_stream: bool = False) -> Footprint:
+    """Of `predict`, or of a stream. The RAM errs on the high side, since running out of stack gives no message."""
     planned = plan(fixed, core_name)
-    working = _working_stack(fixed.program, planned) + _learning_stack(fixed)
-    working += CALL_FRAME_BYTES + 2 * fixed.output_count if fixed.detector else 0
-    return _record_bytes(planned) + 2 * CALL_FRAME_BYTES + working
+    ram = (_stream_ram if of_stream else _predict_stack)(fixed, planned)
+    return Footprint(constant_bytes(planned) + code_bytes(fixed), _record_bytes(planned) + ram)
+
+
+def code_bytes(fixed: FixedModel) -> int:
+    """No tuned core has been seen to need twice as much."""
+    operations = sum(2 if each.stage.scratch_words else 1 for each in fixed.program.operations)
+    return CODE_BYTES * (operations + bool(fixed.stream) + bool(fixed.learning))
+
+
+def is_in_reach(fixed: FixedModel, core_name: str) -> bool:
+    """Whether the core can read all its constants."""
+    reach = CORES[core_name].constant_reach
+    return reach is None or constant_bytes(plan(fixed, core_name)) <= reach
 
 
 def constant_bytes(planned: ModelPlan) -> int:
@@ -66,36 +52,50 @@ def constant_bytes(planned: ModelPlan) -> int:
         + sum(layer.gains.nbytes for layer in layers if layer.gains is not None)
         + sum(map(len, tables))
         + sum(2 * len(places) for places in picked if places is not None)
-        + sum(stage.parameter_bytes for stage in _other_stages(planned))
+        + sum(each.stage.parameter_bytes for each in planned.operations if not each.dense)
     )
 
 
-def _learning_stack(fixed: FixedModel) -> int:
-    """The scores with what is learned from, and as much again for a lesson's own arrays."""
-    return CALL_FRAME_BYTES + 4 * fixed.look_length if fixed.learning else 0
+def _predict_stack(fixed: FixedModel, planned: ModelPlan) -> int:
+    program, stream = fixed.program, fixed.stream
+    stack = own_frame = _working_stack(fixed, planned)
+    if not program.is_one_call:
+        stack, own_frame = stack + CALL_FRAME_BYTES + _bytes([*program.histories, *program.states]), CALL_FRAME_BYTES
+    if planned.core.faults_on_odd_addresses and program.input.item_bytes > 1:
+        if stream and stream.saves_memory:  # such an input goes through a stream
+            streamed = 2 * stream.channels + _stream_ram(fixed, planned)
+            stack = max(stack, CALL_FRAME_BYTES + streamed) + CALL_FRAME_BYTES
+        else:  # the forward pass makes a copy of it and calls itself
+            stack += own_frame + CALL_FRAME_BYTES + _bytes([program.input])
+    return stack
 
 
-def _working_stack(program: Program, planned: ModelPlan) -> int:
-    """Of the deepest routine."""
-    core, sliding = planned.core, len(program.sliding)
+def _stream_ram(fixed: FixedModel, planned: ModelPlan) -> int:
+    assert fixed.stream
+    listening = CALL_FRAME_BYTES + 2 * fixed.output_count if fixed.detector else 0
+    return fixed.stream.state_bytes + 2 * CALL_FRAME_BYTES + listening + _working_stack(fixed, planned)
+
+
+def _working_stack(fixed: FixedModel, planned: ModelPlan) -> int:
+    """Of the deepest routine. A model that learns adds its longer scores, and as much again for a lesson's arrays."""
+    core, program, sliding = planned.core, fixed.program, len(fixed.program.sliding)
     stacks = [_routine_stack(each, core, each is planned.routines[-1]) for each in planned.routines]
     deepest = max([*stacks[:sliding], _bytes(program.handed_on) + max(stacks[sliding:])])
-    return deepest + (0 if program.is_one_call else CALL_FRAME_BYTES + core.allowances.feature_frames)
+    deepest += 0 if program.is_one_call else CALL_FRAME_BYTES + core.allowances.feature_frames
+    return deepest + (CALL_FRAME_BYTES + 4 * fixed.look_length if fixed.learning else 0)
 
 
 def _routine_stack(routine: RoutinePlan, core: Core, is_last: bool) -> int:
-    stack = routine.stack_bytes(core.word_bytes) + max(each.stage.stack_bytes for each in routine.operations)
+    stack = routine.stack_bytes(core.word_bytes) + STAGE_FRAME_BYTES * any(
+        not each.dense for each in routine.operations
+    )
     stack += core.allowances.frame if routine.layers or is_last else 0
     return stack + core.allowances.spills * sum(not layer.kernel.in_assembly for layer in routine.layers)
 
 
-def _other_stages(planned: ModelPlan) -> list[Stage]:
-    return [each.stage for each in planned.operations if not each.dense]
-
-
 def _record_bytes(planned: ModelPlan) -> int:
     """Of the structs that describe the stages that are not dense. An AVR copies them to RAM."""
-    return sum(FIELD_BYTES * len(stage.constants()) for stage in _other_stages(planned))
+    return sum(FIELD_BYTES * len(each.stage.constants()) for each in planned.operations if not each.dense)
 
 
 def _bytes(buffers: Iterable[Buffer]) -> int:

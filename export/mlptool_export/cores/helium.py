@@ -6,7 +6,7 @@ import numpy as np
 
 from mlptool_export.cores import cortex_m, m4
 from mlptool_export.cores.core import Allowances, Core, QemuCpu, zig
-from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
 from mlptool_trainer.arrays import Array
@@ -80,10 +80,10 @@ CORE = Core(
     title="Cortex-M55",
     condition=(*m4.CORE.condition, "defined(__ARM_FEATURE_MVE)"),
     kernels=(
-        *kernels_in_c(tile=8, weight=2, row=3, output=1, code=CodeSize(2500)),
-        DotProductKernel(InputMethod.DENSE, 6, DENSE, code=CodeSize(2000)),
-        VectorSumKernel(InputMethod.SKIP_ZEROS, 24, LISTED, code=CodeSize(1500)),
-        VectorSumKernel(InputMethod.ONES_PACKED, 24, LISTED, code=CodeSize(1500)),
+        *kernels_in_c(tile=8, weight=2, row=3, output=1),
+        DotProductKernel(InputMethod.DENSE, 6, DENSE),
+        VectorSumKernel(InputMethod.SKIP_ZEROS, 24, LISTED),
+        VectorSumKernel(InputMethod.ONES_PACKED, 24, LISTED),
     ),
     prices=SharedPrices(entry=3, clamp=3, look_up=9, operation=6, fft_operation=3.5),
     allowances=Allowances(frame=220, spills=64, branch=4),

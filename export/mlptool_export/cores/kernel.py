@@ -18,11 +18,11 @@ SHORTEST_LIST, LONGEST_LIST = 25, 65  # entries, the end included, where a layer
 LISTED_GROUP = 8  # MLP_GROUP in mlp_list.h
 LOW_SUM_OFFSET = 0x8000  # keeps the lower of two sums in a word from borrowing; mlp_sum takes it out
 
-# What a step costs, beside the price that it is counted in.
+# The cost of a step, as a multiple of the price that its name ends with.
 COPY_PER_ENTRY = 1.5
 INPUT_CLAMP_PER_CLAMP = 1 / 3  # it has no shift, and rarely cuts
 DIRECT_CLAMP_PER_CLAMP = 0.6  # the sum is still in its register
-FINISH_PER_CLAMP = 0.25  # and its store replaces that of the sum
+FINISH_PER_CLAMP = 0.25  # an assembly kernel clamps the sum, and stores the output in its place
 SECOND_SWEEP_ROWS = 3  # going on from the head to the entries, beside the price of a row
 
 
@@ -74,15 +74,6 @@ class KernelPrices:
 
 
 @dataclass(frozen=True)
-class CodeSize:
-    """The most bytes that one layer takes, with its listing and its activation: the largest seen, and a margin."""
-
-    base: int
-    per_sum: int = 0  # of a full tile and of a last, narrower one, since each has its own code
-    per_input: int = 0  # of a full group and of the inputs after the last one, likewise
-
-
-@dataclass(frozen=True)
 class SharedPrices:
     """Roughly, in cycles: what the C that all kernels share spends on each of these."""
 
@@ -120,7 +111,6 @@ class Kernel:
     method: InputMethod
     tile: int  # sums that it keeps in registers
     prices: KernelPrices
-    code: CodeSize
     head: Head = field(default=Head.NONE, kw_only=True)
 
     in_assembly: ClassVar[bool] = True
@@ -231,10 +221,6 @@ class Kernel:
 
     # What it costs
 
-    def code_bytes(self, job: LayerJob) -> int:
-        sums, inputs = _unrolled(self.sum_count(job), self.tile_width(job)), _unrolled(job.layer.inputs, LISTED_GROUP)
-        return self.code.base + self.code.per_sum * sums + self.code.per_input * inputs
-
     def cycles(self, job: LayerJob, shared: SharedPrices) -> float:
         """Without waiting for flash."""
         layer, sums, share = job.layer, self.sum_count(job), self.visited_share(job)
@@ -288,7 +274,3 @@ class Kernel:
 
 def packed_bias(bias: Array) -> Array:
     return np.asarray(two_to_a_word(bias[None])[0] + LOW_SUM_OFFSET)
-
-
-def _unrolled(count: int, group: int) -> int:
-    return count if count < group else group + count % group

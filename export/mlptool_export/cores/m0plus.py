@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from mlptool_export.cores import cortex_m
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE, LaneKernel
-from mlptool_export.cores.kernel import CodeSize, Head, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import Head, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
 
 
@@ -26,12 +26,12 @@ CORE = Core(
     title="Cortex-M0+",
     condition=cortex_m.CONDITION,
     kernels=(
-        *kernels_in_c(tile=4, weight=7.5, row=7, output=3, code=CodeSize(2100)),
-        LaneKernel(InputMethod.DENSE, TILE, DENSE, code=CodeSize(1800)),
-        LaneKernel(InputMethod.SKIP_ZEROS, TILE, LISTED, code=CodeSize(1750)),
-        WidenedKernel(InputMethod.SKIP_ZEROS, TILE, COPIED, code=CodeSize(1800), head=Head.ALL),
-        LaneKernel(InputMethod.ONES, TILE, LISTED, code=CodeSize(1900)),
-        Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1400)),
+        *kernels_in_c(tile=4, weight=7.5, row=7, output=3),
+        LaneKernel(InputMethod.DENSE, TILE, DENSE),
+        LaneKernel(InputMethod.SKIP_ZEROS, TILE, LISTED),
+        WidenedKernel(InputMethod.SKIP_ZEROS, TILE, COPIED, head=Head.ALL),
+        LaneKernel(InputMethod.ONES, TILE, LISTED),
+        Kernel(InputMethod.ONES_PACKED, TILE, LISTED),
     ),
     # The waits are an STM32G0's at 64 MHz: two for each word.
     prices=SharedPrices(entry=7, clamp=10, look_up=14, operation=10, fft_operation=9.7, flash_byte=0.5),

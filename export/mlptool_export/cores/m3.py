@@ -7,7 +7,7 @@ import numpy as np
 from mlptool_export.cores import cortex_m
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE, LaneKernel
-from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.packing import Packed
 from mlptool_export.cores.portable import kernels_in_c
 from mlptool_trainer.arrays import Array
@@ -44,18 +44,18 @@ def _weight_products(rows: Array, bits: int) -> Array:
 
 DENSE = KernelPrices(weight=2.45, row=2.6, output=7, layer=90, input=4)
 LISTED = KernelPrices(weight=3.25, row=5, output=8, layer=70, input=5)
-ONES_KERNEL = SaturatingKernel(InputMethod.ONES, TILE, LISTED, code=CodeSize(1900))
+ONES_KERNEL = SaturatingKernel(InputMethod.ONES, TILE, LISTED)
 
 CORE = Core(
     name="m3",
     title="Cortex-M3",
     condition=(*cortex_m.CONDITION, "__ARM_ARCH_ISA_THUMB == 2"),
     kernels=(
-        *kernels_in_c(tile=8, weight=4.1, row=4.5, output=1.5, code=CodeSize(2800)),
-        WinogradKernel(InputMethod.DENSE, WINOGRAD_TILE, DENSE, code=CodeSize(1900)),
-        SaturatingKernel(InputMethod.SKIP_ZEROS, TILE, LISTED, code=CodeSize(1900)),
+        *kernels_in_c(tile=8, weight=4.1, row=4.5, output=1.5),
+        WinogradKernel(InputMethod.DENSE, WINOGRAD_TILE, DENSE),
+        SaturatingKernel(InputMethod.SKIP_ZEROS, TILE, LISTED),
         ONES_KERNEL,
-        Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1700)),
+        Kernel(InputMethod.ONES_PACKED, TILE, LISTED),
     ),
     # The waits are an STM32F103's at 72 MHz: two for each word.
     prices=SharedPrices(entry=4, clamp=4, look_up=9, operation=9, fft_operation=6.8, flash_byte=0.5),

@@ -8,7 +8,6 @@ from mlptool_export.cores import cortex_m, m3
 from mlptool_export.cores.core import Allowances, Core, Pipeline, UnicornCpu, zig
 from mlptool_export.cores.cortex_m import TILE
 from mlptool_export.cores.kernel import (
-    CodeSize,
     Head,
     InputMethod,
     Kernel,
@@ -22,7 +21,6 @@ from mlptool_export.cores.portable import kernels_in_c
 from mlptool_trainer.arrays import Array
 
 PAIRS_PER_PIXEL = 1.3  # where they were not measured: neighbouring pixels are mostly zero together
-LONGER_ROUND_BYTES = {8000: 300, 32000: 900}  # for a layer with so many weights: mlp_choose_rounds
 LONG_TILE = 4  # mlp_m4_long_sums.h
 
 
@@ -73,11 +71,6 @@ class SmladKernel(PairKernel):
         if self.multiplies_whole_halves(job):
             bias[1::2] = 256 * bias[1::2] + bias[:-1:2]
         return bias
-
-    def code_bytes(self, job: LayerJob) -> int:
-        in_order = self.head_inputs(job) if self.method.is_listed else job.layer.inputs
-        longer = [size for weights, size in LONGER_ROUND_BYTES.items() if in_order * job.layer.outputs >= weights]
-        return super().code_bytes(job) + max(longer, default=0)
 
     def weight_cycles(self, job: LayerJob) -> float:
         if job.layer.weight_bits == 8:
@@ -156,16 +149,16 @@ CORE = Core(
     title="Cortex-M4",
     condition=(*cortex_m.CONDITION, "defined(__ARM_FEATURE_DSP)", "defined(__ARM_FEATURE_UNALIGNED)"),
     kernels=(
-        *kernels_in_c(tile=8, weight=2.8, row=4, output=1.5, code=CodeSize(2500)),
-        SmladKernel(InputMethod.DENSE, TILE, DENSE, code=CodeSize(1600)),
-        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED, code=CodeSize(1600)),
-        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED, code=CodeSize(2100), head=Head.BUSIEST),
-        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED, code=CodeSize(1600), head=Head.ALL),
-        LongSumKernel(InputMethod.DENSE, LONG_TILE, LONG, code=CodeSize(1500)),
-        LongSumKernel(InputMethod.SKIP_PAIRS, LONG_TILE, LONG_LISTED, code=CodeSize(1900), head=Head.BUSIEST),
-        LongSumKernel(InputMethod.SKIP_PAIRS, LONG_TILE, LONG_LISTED, code=CodeSize(1500), head=Head.ALL),
+        *kernels_in_c(tile=8, weight=2.8, row=4, output=1.5),
+        SmladKernel(InputMethod.DENSE, TILE, DENSE),
+        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED),
+        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED, head=Head.BUSIEST),
+        SmladKernel(InputMethod.SKIP_PAIRS, TILE, LISTED, head=Head.ALL),
+        LongSumKernel(InputMethod.DENSE, LONG_TILE, LONG),
+        LongSumKernel(InputMethod.SKIP_PAIRS, LONG_TILE, LONG_LISTED, head=Head.BUSIEST),
+        LongSumKernel(InputMethod.SKIP_PAIRS, LONG_TILE, LONG_LISTED, head=Head.ALL),
         m3.ONES_KERNEL,
-        HalfSumKernel(InputMethod.ONES_PACKED, TILE, ONES, code=CodeSize(1700)),
+        HalfSumKernel(InputMethod.ONES_PACKED, TILE, ONES),
     ),
     # The waits are an STM32L4's at 80 MHz: four for each line of eight bytes.
     prices=SharedPrices(entry=2, clamp=4, look_up=9, operation=9, fft_operation=4, flash_byte=0.5),

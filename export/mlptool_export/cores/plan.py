@@ -67,7 +67,7 @@ class RoutinePlan:
         uses = [(each.destination, each.operation.at + each.stage.outputs) for each in self.operations]
         uses += [(each.clamped_copy, each.stage.inputs) for each in self.operations if each.clamped_copy]
         parameters = {buffer.name for buffer in self.routine.parameters}
-        return {name: size for name, size in sorted(uses) if name not in parameters}  # the longest use comes last
+        return {name: size for name, size in sorted(uses) if name not in parameters}  # sorted, so the longest wins
 
     @property
     def scratch_words(self) -> int:

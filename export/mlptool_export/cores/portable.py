@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mlptool_export.cores.core import Allowances, Core
-from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, Kernel, KernelPrices, LayerJob, SharedPrices
 
 # As in mlp_kernel_portable.h.
 SMALLEST_TILE = 4  # on any chip
@@ -39,12 +39,12 @@ class ArrayKernelInC(Kernel):
 
 
 def kernels_in_c(
-    tile: int, weight: float, row: float, output: float, code: CodeSize, held_inputs: int = FEW_INPUTS
+    tile: int, weight: float, row: float, output: float, held_inputs: int = FEW_INPUTS
 ) -> tuple[Kernel, ...]:
     """The two that every core has. `tile` is MLP_TILE there."""
     prices = KernelPrices(weight, row, output, q4_factor=Q4_FACTOR)
     methods = (InputMethod.DENSE, InputMethod.TEST_ZEROS)
-    return tuple(ArrayKernelInC(method, tile, prices, code, held_inputs) for method in methods)
+    return tuple(ArrayKernelInC(method, tile, prices, held_inputs) for method in methods)
 
 
 TILE = 8
@@ -55,9 +55,9 @@ CORE = Core(
     title="any chip, in plain C",
     condition=(),
     kernels=(
-        *kernels_in_c(TILE, weight=3, row=4, output=2, code=CodeSize(4000)),
-        ListedKernelInC(InputMethod.SKIP_ZEROS, TILE, LISTED, code=CodeSize(4800)),
-        ListedKernelInC(InputMethod.ONES, TILE, LISTED, code=CodeSize(2400)),
+        *kernels_in_c(TILE, weight=3, row=4, output=2),
+        ListedKernelInC(InputMethod.SKIP_ZEROS, TILE, LISTED),
+        ListedKernelInC(InputMethod.ONES, TILE, LISTED),
     ),
     prices=SharedPrices(entry=4, clamp=6, look_up=10, operation=8, fft_operation=8),
     allowances=Allowances(frame=220, spills=64, branch=10),

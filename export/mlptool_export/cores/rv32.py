@@ -1,7 +1,7 @@
 """32-bit RISC-V with a multiplier, such as the ESP32-C3. Its prices are in instructions."""
 
 from mlptool_export.cores.core import Allowances, Core, UnicornCpu, zig
-from mlptool_export.cores.kernel import CodeSize, InputMethod, Kernel, KernelPrices, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, Kernel, KernelPrices, SharedPrices
 from mlptool_export.cores.portable import kernels_in_c
 
 TILE = 20
@@ -13,11 +13,11 @@ CORE = Core(
     title="RV32IMC",
     condition=("defined(__riscv_mul)", "__riscv_xlen == 32", "!defined(__riscv_32e)"),
     kernels=(
-        *kernels_in_c(tile=8, weight=3.25, row=3.5, output=1, code=CodeSize(3400), held_inputs=16),
-        Kernel(InputMethod.DENSE, TILE, DENSE, code=CodeSize(2200)),
-        Kernel(InputMethod.SKIP_ZEROS, TILE, LISTED, code=CodeSize(2500)),
-        Kernel(InputMethod.ONES, TILE, LISTED, code=CodeSize(1800)),
-        Kernel(InputMethod.ONES_PACKED, TILE, LISTED, code=CodeSize(1500)),
+        *kernels_in_c(tile=8, weight=3.25, row=3.5, output=1, held_inputs=16),
+        Kernel(InputMethod.DENSE, TILE, DENSE),
+        Kernel(InputMethod.SKIP_ZEROS, TILE, LISTED),
+        Kernel(InputMethod.ONES, TILE, LISTED),
+        Kernel(InputMethod.ONES_PACKED, TILE, LISTED),
     ),
     prices=SharedPrices(entry=4, clamp=5, look_up=10, operation=5.5, fft_operation=6.5),
     allowances=Allowances(frame=200, spills=64, branch=4),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlptool_export.cores.core import Allowances, Core, QemuCpu
-from mlptool_export.cores.kernel import CodeSize, InputMethod, KernelPrices, LayerJob, SharedPrices
+from mlptool_export.cores.kernel import InputMethod, KernelPrices, LayerJob, SharedPrices
 from mlptool_export.cores.m4 import PairKernel
 from mlptool_export.cores.packing import Packed, padded, signed_rows
 from mlptool_export.cores.portable import kernels_in_c
@@ -51,10 +51,6 @@ class BlockKernel(PairKernel):
         tiles = [np.ascontiguousarray(block).view(np.uint8) for block in (*blocks, np.zeros((1, 1), "<u4"))]
         bias = padded(job.layer.bias[None].astype(np.int64), columns=16 // bits)[0]
         return Packed(tiles, bias, row_bytes=2 * words.shape[1])
-
-    def code_bytes(self, job: LayerJob) -> int:
-        """Each lane of a column has its own code."""
-        return self.code.base + self.code.per_sum * 16 // job.layer.weight_bits
 
     def weight_cycles(self, job: LayerJob) -> float:
         """With its share of fetching and storing the sum, which each block does."""
@@ -103,9 +99,9 @@ CORE = Core(
     ),
     preamble=PREAMBLE,
     kernels=(
-        *kernels_in_c(tile=6, weight=3.6, row=4.5, output=1.5, code=CodeSize(3000)),
-        BlockKernel(InputMethod.DENSE, DENSE_PAIRS, DENSE, code=CodeSize(1300, per_sum=450)),
-        BlockKernel(InputMethod.SKIP_PAIRS, LISTED_PAIRS, LISTED, code=CodeSize(1300, per_sum=300)),
+        *kernels_in_c(tile=6, weight=3.6, row=4.5, output=1.5),
+        BlockKernel(InputMethod.DENSE, DENSE_PAIRS, DENSE),
+        BlockKernel(InputMethod.SKIP_PAIRS, LISTED_PAIRS, LISTED),
     ),
     prices=SharedPrices(entry=3, clamp=5.5, look_up=11, operation=7, fft_operation=8),
     allowances=Allowances(frame=200, spills=64, branch=4, feature_frames=160),

@@ -50,7 +50,7 @@ def c_files(fixed: FixedModel, name: str, core: str | None = None) -> dict[str, 
         "constants": _constants(parts[0].plan, name),  # they are the same on all cores
         "threshold": fixed.distance,
         "learning": fixed.learning,
-        # With lessons, the forward pass gives looks, and `predict` and `push` only take the scores from those.
+        # With --learn, the forward pass also gives the features to learn from, and `predict` and `push` wrap it.
         "predict": f"{name}_{'look' if fixed.learning else 'predict'}",
         "push": f"{name}_{'push_look' if fixed.learning else 'push'}",
         "stream": fixed.stream,

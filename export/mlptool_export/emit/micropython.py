@@ -36,7 +36,7 @@ OPERATION_HEAP_BYTES = 288  # for the object that each dense layer then is
 def micropython_files(
     fixed: FixedModel, name: str, core: str | None = None, *, spare_file: bool = False
 ) -> dict[str, str | bytes]:
-    """With `core`, only that core gets a compiled image. `spare_file` leaves room for one more file among the six."""
+    """With `core`, only that core gets a compiled image. `spare_file` leaves one of the six files to a canvas."""
     if name in TAKEN_NAMES or name in sys.stdlib_module_names or keyword.iskeyword(name):
         raise MlptoolError(f"MicroPython has its own use for the name {name!r}: choose another with --name")
     # The modules of stages get a file of their own, which a micro:bit has no room for and its Thumb path can spare.

@@ -17,7 +17,6 @@ SHORT_SUM_LIMIT = 2**23 - 1  # three bytes, which some cores add faster than fou
 @dataclass(frozen=True, eq=False)
 class DenseStage(Stage):
     kind = "dense"
-    stack_bytes = 0  # each core has its own allowance for a layer
 
     weights: Array  # int16, inputs x outputs
     bias: Array  # int32; it includes the half that turns the shifts' flooring into rounding

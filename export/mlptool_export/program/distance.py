@@ -25,7 +25,6 @@ class DistanceStage(Stage):
     Where the network gives the last score too, the higher of the two stands."""
 
     kind = "distance"
-    code_bytes = 900
 
     count: int  # of the inputs
     classes: int

@@ -18,7 +18,6 @@ class PoolingStage(Stage):
     The share is rounded down, so the results stay within the inputs' range, and the next layer need not clamp them."""
 
     kind = "pooling"
-    code_bytes = 300
 
     positions: int
     width: int

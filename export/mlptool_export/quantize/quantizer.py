@@ -66,7 +66,7 @@ class Signal:
     limits: tuple[int, int]  # for any input to the model
     usual: Bounds  # while the model's input stays within the training range
     far: Bounds | None  # for readings far outside it; None where those need not be followed
-    mean: Array  # rounding the weights is made up for at this point
+    mean: Array  # the input at which the bias corrects the weights' rounding error
 
     def repeated(self, count: int) -> "Signal":
         """For a layer that reads several positions of it, and so `count` numbers."""
@@ -91,7 +91,7 @@ def quantize(model: Model, form: str | None = None, *, learn: bool = False, stat
 
 
 def _network(model: Model, chosen: NumberFormat) -> FixedModel:
-    """With its features before it."""
+    """A network behind a front end."""
     if model.front_end is None:
         return _quantized(model, chosen, choose_encoding(model, chosen))
     features = model.front_end.stage

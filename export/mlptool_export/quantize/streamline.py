@@ -15,7 +15,7 @@ from mlptool_trainer.features.stage import Stage
 
 MOST_PICKED_BYTES = 256  # a longer copy would take too much of the stack
 WEIGHTS_PER_PICK = 8  # copying one input takes as long as so many weights, on the core that multiplies fastest
-LIT_PIXELS = 0.25  # bytes are taken for pictures, whose other pixels are skipped anyway
+LIT_PIXELS = 0.25  # the share of byte inputs that are assumed not to be zero; the kernels skip the others anyway
 ALIGNED_INPUTS = 4  # dropping a multiple of these from the front keeps the others on their words, and in their pairs
 
 
@@ -24,8 +24,8 @@ class Streamlined:
     stages: tuple[Stage, ...]  # one for each operation
     dropped_neurons: dict[int, Array]  # by the operation's number, as the model numbers them
     dropped_inputs: Array  # of the first operation
-    first_input: int = 0  # it reads its source from here on
-    picked: Array | None = None  # or else a copy of these
+    first_input: int = 0  # the first operation skips so many inputs
+    picked: Array | None = None  # or else it reads a gathered copy of the inputs at these indices
 
     @property
     def picked_bytes(self) -> int:
@@ -41,20 +41,22 @@ def streamline(operations: Sequence[Operation]) -> Streamlined:
     stages, dropped = [each.stage for each in operations[:length]], {}
     _fold_constants(stages)
     read_later = [each.source for each in operations[length:]]  # which must keep all their numbers, and their order
-    for index in reversed(range(1, length)):  # what only fed a neuron that has gone may go too
+    for index in reversed(range(1, length)):  # backward, since dropping a neuron can leave its inputs unused
         before, layer = stages[index - 1 : index + 1]
         if (
             isinstance(before, DenseStage)
             and isinstance(layer, DenseStage)
             and operations[index].source not in read_later
         ):
-            kept = _that_matter(layer, np.arange(layer.inputs) if layer.input_order is None else layer.input_order)
+            kept = _inputs_with_weights(
+                layer, np.arange(layer.inputs) if layer.input_order is None else layer.input_order
+            )
             stages[index - 1 : index + 1] = _with_outputs(before, kept), _with_inputs(layer, kept)
             dropped[operations[index - 1].number] = np.setdiff1d(np.arange(layer.inputs), kept)
     first, *others = *stages, *(each.stage for each in operations[length:])
     if not isinstance(first, DenseStage):
         return Streamlined((first, *others), dropped, np.arange(0))
-    picked = _that_matter(first, np.arange(first.inputs))
+    picked = _inputs_with_weights(first, np.arange(first.inputs))
     span = np.arange(picked[0] // ALIGNED_INPUTS * ALIGNED_INPUTS, picked[-1] + 1)
     picks = _picking_pays(first, len(picked), len(span))
     used = picked if picks else span
@@ -88,8 +90,8 @@ def _output_bounds(layer: DenseStage, low: Array, high: Array) -> Array:
     return np.where(levels[0] == levels[1], layer.activate(levels), any_output)
 
 
-def _that_matter(layer: DenseStage, inputs: Array) -> Array:
-    """Those with a weight that is not zero; or else one, since a layer needs an input."""
+def _inputs_with_weights(layer: DenseStage, inputs: Array) -> Array:
+    """Those that have a weight other than zero; or else the first, since a layer needs an input."""
     matters = layer.weights[inputs].any(axis=1)
     return inputs[matters] if matters.any() else inputs[:1]
 

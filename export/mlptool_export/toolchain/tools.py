@@ -88,6 +88,10 @@ def compiler(core_name: str) -> Tool:
     return COMPILERS[CORES[core_name].compiler[0]]
 
 
+def can_compile(core_name: str) -> bool:
+    return bool(CORES[core_name].compiler and compiler(core_name).command())
+
+
 def compile_c(core_name: str, sources: Sequence[Path], output: Path, flags: Sequence[str] = ("-O2",)) -> None:
     """Compiles and links, unless the flags hold -c. For AVR they must name the chip with -mmcu."""
     command = [*require(compiler(core_name)), *CORES[core_name].compiler[1:], *flags]

@@ -49,7 +49,7 @@ class Listener(Stream):
             lessons.answer()
         return self.detect()
 
-    def verdict(self):
+    def decision(self):
         scores = self.scores
         best = 0
         label = -1
@@ -68,12 +68,12 @@ class Listener(Stream):
 
     def detect(self):
         # For the model's scores, which must be a new answer of this stream.
-        verdict = self.verdict()
-        self.agreeing = min(self.agreeing + 1, self.settle) if verdict == self.latest else 1
-        self.latest = verdict
+        decision = self.decision()
+        self.agreeing = min(self.agreeing + 1, self.settle) if decision == self.latest else 1
+        self.latest = decision
         event = _NO_EVENT
-        is_new = self.agreeing == self.settle and verdict != self.settled
-        if is_new and (verdict == _NO_EVENT or (verdict >= 0 and not self.resting)):
-            self.settled = event = verdict
+        is_new = self.agreeing == self.settle and decision != self.settled
+        if is_new and (decision == _NO_EVENT or (decision >= 0 and not self.resting)):
+            self.settled = event = decision
         self.resting = self.rest if event >= 0 else max(self.resting - 1, 0)
         return event

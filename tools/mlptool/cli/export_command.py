@@ -10,8 +10,7 @@ from mlptool.cli.phrases import say_saturated, say_score
 from mlptool.cli.terminal import Terminal
 from mlptool.workflows.export import ALLOWED_DROP, AccuracyLost, ExportResult, export_file
 from mlptool.workflows.shared.command_lines import build_words, command_line
-from mlptool_export.cores import CORES, PORTABLE
-from mlptool_export.cores.footprint import push_stack
+from mlptool_export.cores import CORES
 from mlptool_export.emit.folder import DEFAULT_FOLDER
 from mlptool_export.emit.micropython import heap_bound
 from mlptool_export.emit.targets import TARGETS
@@ -125,8 +124,8 @@ def _signal(result: ExportResult) -> dict[str, str]:
     if stream:
         readings = f"{stream.step:,} readings" + (f" at {rate:,} Hz" if rate else "")
         facts["Stream"] = f"an answer every {readings}, from a state of up to {stream.state_bytes:,} B"
-        if result.target != MICROPYTHON:
-            facts["Stream"] += f" and {max(push_stack(fixed, core) for core in result.cores):,} B of stack"
+        if result.stream and result.target != MICROPYTHON:
+            facts["Stream"] += f"; {_size(result.stream.ram_bytes, result.stream.ram_is_built)} with its stack"
     if fixed.learning:
         facts["Learning"] = (
             f"in a struct of {HEADER_BYTES + 2 * fixed.learning.value_count:,} B, which is yours to keep"
@@ -148,16 +147,14 @@ def _memory(result: ExportResult) -> dict[str, str]:
     parameters = f"{result.parameter_bytes:,} B of parameters"
     if result.target == MICROPYTHON:
         return {"Flash": parameters, "RAM": f"up to {heap_bound(result.fixed):,} B of heap, and any compiled code"}
-    if list(result.cores) == [PORTABLE.name]:  # for an unknown chip and compiler, there is no bound
-        return {
-            "Flash": f"{parameters}; about {result.flash_bytes:,} B with code",
-            "RAM": f"about {result.ram_bytes:,} B",
-        }
-    others = ", and no more on any other tuned core" if len(result.cores) > 1 else ""
+    (core, need), *others = result.cores.items()
+    where = " (--core measures it)" if others else f" on {CORES[core].title}"
     whole = " for a whole window" if result.fixed.stream else ""
-    most_flash = max(result.cores, key=lambda core: result.cores[core].flash_bytes)
-    most_ram = max(result.cores, key=lambda core: result.cores[core].ram_bytes)
     return {
-        "Flash": f"{parameters}; up to {result.flash_bytes:,} B with code on {CORES[most_flash].title}{others}",
-        "RAM": f"up to {result.ram_bytes:,} B of stack{whole} on {CORES[most_ram].title}{others}",
+        "Flash": f"{parameters}, and {_size(result.flash_bytes, need.flash_is_built)} with code{where}",
+        "RAM": f"{_size(result.ram_bytes, need.ram_is_built)} of stack{whole}",
     }
+
+
+def _size(count: int, is_built: bool) -> str:
+    return f"{count:,} B" if is_built else f"an estimated {count:,} B"

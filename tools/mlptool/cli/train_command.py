@@ -158,7 +158,7 @@ def _show_search(terminal: Terminal, result: FitResult) -> None:
     search, task = result.search, result.trained.task
     terminal.say(f"Trials within {result.budget}, scored on {search.validation_samples:,} validation samples:")
     terminal.table(
-        ["", "Inputs", "Hidden", "Format", "Bytes", "Flash", "RAM", "ms", "Epochs", task.measure],
+        ["", "Inputs", "Hidden", "Format", "Bytes", "~Flash", "~RAM", "~ms", "Epochs", task.measure],
         (
             [
                 "chosen" if trial is search.chosen else "",
@@ -175,7 +175,8 @@ def _show_search(terminal: Terminal, result: FitResult) -> None:
         text_columns=4,
     )
     terminal.say(
-        f"The model has {result.parameter_bytes:,} bytes of parameters. Estimated for {result.budget.target.name}, "
-        f"test firmware included: {result.flash:,} bytes of flash, {result.ram:,} of RAM "
-        f"and {result.milliseconds:.2f} ms per sample."
+        f"The model has {result.parameter_bytes:,} bytes of parameters. "
+        f"{'Built' if search.cost.is_built else 'Estimated'} "
+        f"for {result.budget.target.name} with the test firmware, it takes {result.flash:,} bytes of flash and "
+        f"{result.ram:,} of RAM. A sample takes an estimated {result.milliseconds:.2f} ms."
     )

@@ -17,7 +17,7 @@ from mlptool_export.cores.plan import plan
 from mlptool_export.emit.c_source import c_files, write_sources
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.toolchain.elf import image_sizes
-from mlptool_export.toolchain.tools import compiler
+from mlptool_export.toolchain.tools import can_compile
 from mlptool_firmware.timing import NO_WAITS, Timing
 from mlptool_trainer.arrays import Array, spread
 from mlptool_trainer.errors import MlptoolError
@@ -69,7 +69,7 @@ def cost(
         flags = ["-O2", *([WEIGHTS_IN_RAM] if weights_in_ram else [])]
         if emulator is None or isinstance(emulator, QemuCpu) or (in_simavr and simavr_obstacle(fixed)):
             estimate = _estimated(fixed, core_name, timing, weights_in_ram)
-            if not (CORES[core_name].compiler and compiler(core_name).command()):
+            if not can_compile(core_name):
                 return estimate
             image = link(core_name, folder, Path(scratch) / "image.elf", flags, name=name)
             return replace(estimate, flash_bytes=image_sizes(image.read_bytes())[0])
@@ -128,5 +128,5 @@ def _stream_cost(
 
 def _estimated(fixed: FixedModel, core_name: str, timing: Timing, weights_in_ram: bool) -> Cost:
     mean, worst = (cycles_on_chip(fixed, core_name, timing, weights_in_ram, skips) for skips in (True, False))
-    flash, ram = footprint(fixed, core_name)
-    return Cost(mean, worst, flash, ram + weights_in_ram * constant_bytes(plan(fixed, core_name)), 0, "estimated")
+    size, weights = footprint(fixed, core_name), weights_in_ram * constant_bytes(plan(fixed, core_name))
+    return Cost(mean, worst, size.flash, size.ram + weights, 0, "estimated")

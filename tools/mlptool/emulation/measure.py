@@ -50,9 +50,9 @@ def measure(
     compiler: Compiler = compile_c,
     name: str = "model",
     odd_address: bool = False,
-    timing: Timing = NO_WAITS,
+    timing: Timing | None = NO_WAITS,
 ) -> Measurement:
-    """Runs the model `name` of the folder, and writes nothing there."""
+    """Runs the model `name` of the folder, and writes nothing there. Without `timing`, cycles need not be counted."""
     emulator = CORES[core_name].emulator
     require(SIMAVR if isinstance(emulator, SimavrChip) else UNICORN)
     with tempfile.TemporaryDirectory() as scratch:

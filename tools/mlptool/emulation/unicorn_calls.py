@@ -38,13 +38,15 @@ def call(
     inputs: Array,
     outputs: int,
     input_address: int = INPUT,
-    timing: Timing = NO_WAITS,
+    timing: Timing | None = NO_WAITS,
 ) -> Calls:
     registers = architecture_of(core_name).call_registers
     with elf.open("rb") as file:
         entry = ELFFile(file)["e_entry"]
+    counts_cycles, timing = timing is not None, timing or NO_WAITS
     clock, waits = CycleClock(core_name, timing.slower_refill), FlashWaits(timing)
-    clock.attach(cpu)
+    if counts_cycles:
+        clock.attach(cpu)
     if timing.wait_states:  # zig strips the symbols of an image that it builds for size
         waits.attach(cpu, read_image(elf).symbols["mlp_flash_end"])
     cpu.mem_write(STACK - PART, PAINT * PART)

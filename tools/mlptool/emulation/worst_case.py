@@ -42,7 +42,7 @@ def worst_case(
 ) -> WorstCase:
     has_assembly = len(compiled_files(folder, name)) > 1  # an export for the portable core has none
     planned = plan(fixed, core_name if has_assembly else PORTABLE.name)
-    inputs, odd = _extreme_inputs(fixed), planned.core.faults_on_odd_addresses
+    inputs, odd = extreme_inputs(fixed), planned.core.faults_on_odd_addresses
     as_it_is, skipping_nothing = (
         measure(core_name, folder, inputs, fixed.output_count, [*flags, *more], compiler, name, odd, timing)
         for more in ([], ["-DMLP_SKIP_NOTHING"])
@@ -71,7 +71,7 @@ def _allowance(planned: ModelPlan, runs: list[int], comparisons: int, timing: Ti
     return timing.cycles(branching * (1 + timing.slower_refill * _TAKEN_BRANCH_SHARE), waits)
 
 
-def _extreme_inputs(fixed: FixedModel) -> Array:
+def extreme_inputs(fixed: FixedModel) -> Array:
     """None holds a zero, since a run of four zero bytes is skipped before any of them is tested."""
     limits = np.iinfo(fixed.input_dtype)
     rows = np.repeat([[limits.max], [limits.min or 1]], fixed.sample_length, axis=1)

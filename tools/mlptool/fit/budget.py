@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from mlptool.board.capacity import needs, timing_on
+from mlptool.board.capacity import built_needs, estimated_needs, timing_on
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.quantize.quantizer import quantize
 from mlptool_firmware.boards import BOARDS, Board
@@ -23,6 +23,7 @@ class Demands:
     ram: int
     milliseconds: float  # estimated, for a typical sample
     busy_share: float | None  # of the processor, estimated, while it listens; None without a stream of a known rate
+    is_built: bool = False  # whether flash and RAM are those of an image, and not estimates
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ class Budget:
     def target(self) -> Board:
         return self.board or BOARDS[TIMING_BOARD]
 
-    def cost(self, model: Model) -> Demands:
+    def cost(self, model: Model, build: bool = False) -> Demands:
+        """With `build`, flash and RAM come from the test firmware, if it can be built here."""
         fixed, board = quantize(model), self.target
         cycles = cycles_on_chip(fixed, board.chip.core, timing_on(fixed, board))
         rate, share = model.sample_format.rate, None
@@ -76,7 +78,8 @@ class Budget:
             share = step_cycles * rate / fixed.stream.step / board.clock_hz
         elif self.busy_share is not None:
             raise MlptoolError("a share of the processor needs sound, or a log with --window and a known rate")
-        return Demands(fixed.parameter_bytes, *needs(fixed, board), 1000 * cycles / board.clock_hz, share)
+        need, milliseconds = (built_needs if build else estimated_needs)(fixed, board), 1000 * cycles / board.clock_hz
+        return Demands(fixed.parameter_bytes, need.flash, need.ram, milliseconds, share, need.flash_is_built)
 
     def allows(self, cost: Demands, margin: float = 0.0) -> bool:
         """`margin` is the share of the flash and the time to keep free, since training moves both a little."""

@@ -68,9 +68,8 @@ def fit(
     if choice.candidate is SLIDING and (found := fit_time_delay(data, options, runner)):
         trial, model = found
         samples = len(runner.rest) if model.layers is trial.model.layers else len(data.x)
-        return Fitted(
-            with_event_rule(model), budget.cost(model), (trial,), trial, samples, int(runner.validation.sum())
-        )
+        if budget.allows(cost := budget.cost(model := with_event_rule(model), build=True)):
+            return Fitted(model, cost, (trial,), trial, samples, int(runner.validation.sum()))
     if not (ranked := [each for each in (choice.candidate, *choice.others) if each is not SLIDING]):
         raise MlptoolError(f"no time-delay layers fit {budget}; leave out --features, or allow more")
     runner.inputs = inputs_for(data, options)
@@ -85,14 +84,21 @@ def fit(
 
     chosen = smallest_good(rounds[-1])
     final = search.final(chosen)
-    kept, samples = (final, len(data.x)) if final else (chosen, len(runner.rest))
+    # The search goes by estimates. Should an image be too large after all, the next best trial stands in.
+    others = sorted(
+        (each for trials in rounds for each in trials if each is not chosen), key=lambda each: -each.accuracy
+    )
+    for kept in filter(None, (final, chosen, *others)):
+        if budget.allows(cost := budget.cost(with_event_rule(kept.model), build=True)):
+            break
+    else:
+        raise MlptoolError(f"no trial fits {budget} once it is built; ask for less with --hidden or --format")
+    chosen, samples = (chosen, len(data.x)) if kept is final else (kept, len(runner.rest))
     account = choice.account
     if chosen.design.features is not choice.candidate:
         account = f"They suit the budget better than {choice.candidate.description}."
     model = replace(kept.model, stop_reason=runner.stop_reason or kept.model.stop_reason, feature_choice=account)
-    return Fitted(
-        with_event_rule(model), kept.cost, _trade_offs(rounds, chosen), chosen, samples, search.validation_samples
-    )
+    return Fitted(with_event_rule(model), cost, _trade_offs(rounds, chosen), chosen, samples, search.validation_samples)
 
 
 def smallest_good(trials: Sequence[Trial]) -> Trial:

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
 from mlptool.board.capacity import fits, needs, timing_on
+from mlptool.emulation.sizes import sizes
 from mlptool.workflows.shared.scoring import score
+from mlptool_export.cores.footprint import Footprint
 from mlptool_export.cores.on_chip import cycles_on_chip
 from mlptool_export.cores.plan import plan
 from mlptool_export.program.fixed_model import FixedModel
@@ -96,16 +99,23 @@ def board_table(fixed: FixedModel) -> ReportTable:
     listens = bool(fixed.stream and fixed.model.sample_format.rate)
     smaller = cache(lambda name: quantize(fixed.model, name, learn=bool(fixed.learning)))
     rows: list[tuple[str, ...]] = []
+    cores = list(dict.fromkeys(board.chip.core for board in BOARDS.values()))
+    with ThreadPoolExecutor() as builds:
+        on_core = dict(
+            zip(cores, builds.map(lambda core: sizes(fixed, core, bool(fixed.part_numbers)), cores), strict=True)
+        )
     for board in BOARDS.values():
-        flash, ram = needs(fixed, board)
-        if fits(fixed, board):
+        size, need = on_core[board.chip.core], needs(fixed, board)
+        if fits(fixed, board, need):
             fit = ["yes", duration(microseconds_on(fixed, board)), *([_keeping_up(fixed, board)] if listens else [])]
         else:
-            fit = [_obstacle(fixed, board, smaller), "", *[""] * listens]
-        rows.append((board.name, *fit, _use(flash, board.flash_bytes), _use(ram, board.ram_bytes)))
+            fit = [_obstacle(fixed, board, need, smaller), "", *[""] * listens]
+        flash = _use(size.flash, size.flash_is_built, board.flash_bytes)
+        rows.append((board.name, *fit, flash, _use(size.ram, size.ram_is_built, board.ram_bytes)))
     remark = (
-        "Estimated without compiling, not measured on hardware; mlptool bench counts the cycles. Time is for one "
-        "typical whole sample, with the waits for flash. Flash and RAM include the test firmware and the stack."
+        "Time is an estimate for one typical whole sample, with the waits for flash; mlptool bench counts the cycles. "
+        f"Flash and RAM are those of the {'stream' if fixed.part_numbers else 'model'} alone, with its stack, "
+        'built and emulated; with "about", they are estimates. A model fits if there is room for the test firmware too.'
     )
     if fixed.part_numbers:
         remark += " mlptool test shows a longer time, since it pushes each sample into a stream, a reading at a time."
@@ -115,10 +125,12 @@ def board_table(fixed: FixedModel) -> ReportTable:
     return ReportTable("boards", "Boards", header, rows, remark)
 
 
-def _obstacle(fixed: FixedModel, board: Board, in_format: Callable[[str], FixedModel]) -> str:
-    flash, ram = needs(fixed, board)
-    excesses = {"flash": flash - board.flash_bytes, "RAM": ram - board.ram_bytes}
-    lacking = " and ".join(f"{excess:,} B of {name}" for name, excess in excesses.items() if excess > 0) or "stack"
+def _obstacle(fixed: FixedModel, board: Board, need: Footprint, in_format: Callable[[str], FixedModel]) -> str:
+    excesses = {"flash": need.flash - board.flash_bytes, "RAM": need.ram - board.ram_bytes}
+    about = "" if need.flash_is_built else "about "
+    lacking = (
+        " and ".join(f"{about}{excess:,} B of {name}" for name, excess in excesses.items() if excess > 0) or "stack"
+    )
     formats = (form.name for form in FORMATS.values() if form.bits < fixed.format.bits and not fixed.distance)
     remedy = next((f"export --{name} fits" for name in formats if fits(in_format(name), board)), None)
     otherwise = "use fewer inputs" if fixed.distance else f"try train --fit {board.name}"
@@ -134,5 +146,5 @@ def _keeping_up(fixed: FixedModel, board: Board) -> str:
     return f"{'yes' if busy < 1 else 'no'}, {percent(busy)} busy"
 
 
-def _use(needed: int, available: int) -> str:
-    return f"{needed / 1024:,.1f} of {available / 1024:,.6g}"
+def _use(needed: int, is_built: bool, available: int) -> str:
+    return f"{'' if is_built else 'about '}{needed / 1024:,.1f} of {available / 1024:,.6g}"

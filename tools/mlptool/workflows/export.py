@@ -1,7 +1,7 @@
 """Quantizing a saved model, checking the integers against the floats, and writing the folder."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from mlptool.workflows.shared.results import PathName, Result, python_only
@@ -36,9 +36,11 @@ class RoundingError:
 
 
 @dataclass(frozen=True)
-class MemoryBound:
+class CoreMemory:
     flash_bytes: int
     ram_bytes: int
+    flash_is_built: bool  # from an image; or else it is an estimate
+    ram_is_built: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,8 @@ class ExportResult(Result):
     parameter_bytes: int
     flash_bytes: int  # the most that any of the `cores` needs
     ram_bytes: int
-    cores: dict[str, MemoryBound]
+    cores: dict[str, CoreMemory]
+    stream: CoreMemory | None  # with its state, on the core that needs most
     canvas: CanvasCost | None
     fixed: FixedModel = python_only()
     target: str = python_only()
@@ -112,9 +115,8 @@ def export_file(
     errors = zip(
         fixed.model.output_names, comparison.worst_errors.tolist(), comparison.spans.tolist(), bounds, strict=True
     )
-    # The bounds are held against real builds, so by default they are given for the cores that have such builds.
-    cores = [core] if core else [each.name for each in CORES.values() if each.gcc]
-    memory = {each: MemoryBound(*footprint(fixed, each)) for each in cores}
+    memory = _memory(fixed, core, target)
+    streams = _memory(fixed, core, target, of_stream=True).values() if fixed.stream else ()
     result = ExportResult(
         format=fixed.format.name,
         folder=Path(output),
@@ -132,6 +134,7 @@ def export_file(
         flash_bytes=max(need.flash_bytes for need in memory.values()),
         ram_bytes=max(need.ram_bytes for need in memory.values()),
         cores=memory,
+        stream=max(streams, key=lambda need: need.ram_bytes, default=None),
         canvas=canvas_cost,
         fixed=fixed,
         target=target,
@@ -145,8 +148,18 @@ def export_file(
     return result
 
 
+def _memory(fixed: FixedModel, core: str | None, target: str, of_stream: bool = False) -> dict[str, CoreMemory]:
+    """Only an export of C for one core is built: building for all would take several times as long as exporting."""
+    size = footprint
+    if core and target_named(target).c_folder:
+        from mlptool.emulation.sizes import sizes as size  # slow to import
+    cores = [core] if core else [each.name for each in CORES.values() if each.gcc]
+    return {each: CoreMemory(*astuple(size(fixed, each, of_stream))) for each in cores}
+
+
 def _cost_of(canvas: Canvas) -> CanvasCost:
-    return CanvasCost(canvas.width, canvas.height, *canvas_footprint(canvas), canvas_heap_bound(canvas))
+    size = canvas_footprint(canvas)
+    return CanvasCost(canvas.width, canvas.height, size.flash, size.ram, canvas_heap_bound(canvas))
 
 
 def loses_too_much(comparison: Comparison, allow_drop: float) -> bool:

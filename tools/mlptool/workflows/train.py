@@ -63,11 +63,12 @@ class TrainResult(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class FitResult(TrainResult):
-    """The sizes and the time are estimates for the budget's board, with the test firmware."""
+    """For the budget's board, with the test firmware. The time is an estimate, and without a compiler the sizes too."""
 
     parameter_bytes: int
     flash: int
     ram: int
+    is_built: bool  # whether those two come from an image
     milliseconds: float
     busy_share: float | None
     trade_offs: list[dict[str, Any]]

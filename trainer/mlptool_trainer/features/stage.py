@@ -25,8 +25,6 @@ class Stage(ABC):
     micropython/mlp_KIND.py. Those of a front end live in stages/, in a module that has the name of their `kind`."""
 
     kind: ClassVar[str]
-    code_bytes: ClassVar[int] = 2048  # the most that its C takes on any core
-    stack_bytes: ClassVar[int] = 96  # the same for its variables, beside its scratch space
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:

@@ -18,7 +18,6 @@ class AverageStage(Stage):
     The share is rounded down, so frames * share is at most 2 ** 15, and the product stays within 31 bits."""
 
     kind = "average"
-    code_bytes = 160
 
     frames: int
     width: int  # results of one frame

@@ -9,7 +9,6 @@ from mlptool_trainer.features.stage import INT16_RANGE, Stage
 @dataclass(frozen=True, eq=False)
 class RawStage(Stage):
     kind = "raw"
-    code_bytes = 80
 
     count: int
 

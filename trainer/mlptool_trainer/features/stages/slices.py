@@ -26,7 +26,6 @@ class SlicesStage(Stage):
     docs/internals/features.md bounds the numbers."""
 
     kind = "slices"
-    code_bytes = 3000
 
     frames: int
     width: int  # bands of one frame

@@ -28,7 +28,6 @@ class SpectrumStage(Stage):
     """Gives the first channel's bands, then the second's. The frame's mean does not count, and silence gives 0."""
 
     kind = "spectrum"
-    code_bytes = 4000  # an AVR's; Cortex-M cores need half
 
     frame: int
     channels: int

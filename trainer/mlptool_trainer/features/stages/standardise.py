@@ -18,7 +18,6 @@ class StandardiseStage(Stage):
     """output = clamp((input - centre) * gain >> GAIN_BITS)"""
 
     kind = "standardise"
-    code_bytes = 200
 
     count: int
     centres: Array

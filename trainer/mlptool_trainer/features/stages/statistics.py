@@ -23,7 +23,6 @@ class StatisticsStage(Stage):
     Only the levels change when a constant is added to a channel."""
 
     kind = "statistics"
-    code_bytes = 2900  # an AVR's; other cores need half
 
     count: int  # numbers in a window
     channels: int

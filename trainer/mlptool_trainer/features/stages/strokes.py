@@ -21,7 +21,6 @@ class StrokesStage(Stage):
     Repeated points add no length, so they change nothing. docs/internals/features.md shows that nothing overflows."""
 
     kind = "strokes"
-    code_bytes = 2560
 
     points: int
     places: int
