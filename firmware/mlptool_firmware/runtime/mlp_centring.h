@@ -33,6 +33,19 @@ MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int chann
     return extent;
 }
 
+#elif MLP_CORE == MLP_CORE_XTENSA /* which has instructions for the minimum and the maximum */
+
+MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int channels) {
+    mlp_extent_t extent = {0, *readings, *readings};
+    MLP_EACH_VALUE(readings, frame, channels, 1, {
+        extent.total += value;
+        extent.lowest = value < extent.lowest ? value : extent.lowest;
+        extent.highest = value > extent.highest ? value : extent.highest;
+        MLP_OPAQUE(extent.total);
+    });
+    return extent;
+}
+
 #else
 
 MLP_INLINE mlp_extent_t mlp_extent(const int16_t *readings, int frame, int channels) {

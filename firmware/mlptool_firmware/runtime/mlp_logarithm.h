@@ -8,7 +8,7 @@
 
 /* Shifts a positive value up until bit 31 is set, and returns by how much. */
 MLP_INLINE int mlp_normalise(uint32_t *value) {
-#if MLP_CORE == MLP_CORE_M3 || MLP_HAS_DSP
+#if MLP_CORE == MLP_CORE_M3 || MLP_HAS_DSP || MLP_CORE == MLP_CORE_XTENSA
     const int shift = __builtin_clz(*value);
     *value <<= shift;
 #else
