@@ -185,3 +185,32 @@ def test_silent_clipped_and_twice_labelled_files_are_named(random):
         ("copy.wav", "two labels"),
         (own.name, "two labels"),
     }
+
+
+def test_a_gesture_along_one_axis_of_a_noisy_sensor_is_cut_out(random):
+    for label, axis in ("left", 0), ("up", 1):
+        for take in range(2):
+            readings = random.normal((0, 0, 1), 0.05, (1000, 3))
+            for start in range(80, 1000, 200):
+                readings[start : start + 32, axis] += np.sin(np.linspace(0, 2 * np.pi, 32))
+            save(f"data/{label}/{take}.csv", readings)
+    y = mlptool.read("data", window=64).y
+    assert (np.sum(y == "left"), np.sum(y == "up")) == (10, 10)
+
+
+def test_an_added_gesture_is_cut_out_like_the_others(random):
+    for take in range(2):
+        for folder in "data/flick", "data/swing", "more/punch":
+            save(f"{folder}/{take}.csv", repeated(random))
+    assert np.sum(prepared("data", window=64, add=(Path("more"),)).learning.y == "punch") == 10
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_model_of_clips_has_later_files_of_many_words_cut_apart(random, plain):
+    many_words(random, 0.7)
+    for take in range(4):
+        write_wav(Path(f"clips/background/{take}.wav"), random.normal(0, 0.01, 3 * RATE))
+        for label in "up", "down":
+            write_wav(Path(f"clips/{label}/{take}.wav"), np.pad(word(label, random), 1000))
+    y = read_like(Path("data"), mlptool.read("clips", plain=plain)).y
+    assert ("background" not in y) if plain else (np.sum(y == "up"), np.sum(y == "down")) == (12, 12)

@@ -20,6 +20,7 @@ BACKGROUND = "background"
 QUIET_SHARE = 0.2  # of the blocks: the background is no louder than these
 ABOVE_BACKGROUND = 4  # times its power
 LONGEST_CLIP = 5  # seconds of sound, with the silence around it
+_CONTRAST = 25  # of an event: times the power at rest
 _FAINTEST = 0.005  # of a usual event's energy; less is a click or a twitch
 _DEEPEST_REST = 1e-5  # of the loudest block's power, so that digital silence has a level too
 _LEAST_REST = 1 / 3  # of a recording
@@ -34,15 +35,14 @@ class _EventScale(NamedTuple):
     rest: int  # the least that usually lies between two
     longest: int  # event
     clip: int  # a recording of one event and up to this length is left as it is
-    contrast: float  # times the power at rest
 
     @classmethod
     def of(cls, form: SampleFormat) -> "_EventScale":
         if form.is_sound:
             rate = form.sound_rate
-            return cls(rate // 50, rate // 4, rate // 4, max(2 * rate, form.window), LONGEST_CLIP * rate, 25)
+            return cls(rate // 50, rate // 4, rate // 4, max(2 * rate, form.window), LONGEST_CLIP * rate)
         window = form.window
-        return cls(max(window // 8, 4), max(window // 4, 8), window // 2, 2 * window, 2 * window, 100)
+        return cls(max(window // 8, 4), max(window // 4, 8), window // 2, 2 * window, 2 * window)
 
 
 def with_event_classes(form: SampleFormat, recordings: Sequence[Recording], options: ReadOptions) -> SampleFormat:
@@ -53,7 +53,15 @@ def with_event_classes(form: SampleFormat, recordings: Sequence[Recording], opti
     repeated = () if options.plain else _repeated_labels(recordings, scale, background)
     if repeated and not background:
         background, repeated = _resting_labels(recordings, repeated, scale)
-    return replace(form, background=background, repeated=repeated)
+    return replace(form, background=background, repeated=repeated, is_plain=options.plain)
+
+
+def with_later_event_classes(form: SampleFormat, recordings: Sequence[Recording]) -> SampleFormat:
+    """For a model of events. A new class may be repeated too, and so may a word that it has learned from clips."""
+    if form.is_plain or not (form.repeated or form.has_words):
+        return form
+    found = _repeated_labels(recordings, _EventScale.of(form), (*form.background, *form.repeated))
+    return replace(form, repeated=(*form.repeated, *found))
 
 
 def cut_events(recordings: Sequence[Recording], form: SampleFormat) -> tuple[list[Recording], list[str]]:
@@ -94,7 +102,7 @@ def _background_labels(recordings: Sequence[Recording], named: Sequence[str]) ->
     return tuple(named) or tuple(labels[place] for place in background_outputs(labels))
 
 
-def _repeated_labels(recordings: Sequence[Recording], scale: _EventScale, background: Sequence[str]) -> tuple[str, ...]:
+def _repeated_labels(recordings: Sequence[Recording], scale: _EventScale, settled: Sequence[str]) -> tuple[str, ...]:
     """The classes whose recordings are short events between rests. Walking and a running machine have no rests."""
     by_label = defaultdict(list)
     for recording in recordings:
@@ -105,7 +113,7 @@ def _repeated_labels(recordings: Sequence[Recording], scale: _EventScale, backgr
     }
     labels = []
     for label, own in sorted(by_label.items()):
-        found = [] if label in background else [(each, _events(each, scale)) for each in own]
+        found = [] if label in settled else [(each, _events(each, scale)) for each in own]
         long = [(each, events) for each, events in found if events is not None]
         cut = [(each, events) for each, events in long if len(events)]
         if not cut or len(cut) < _MOST * len(long):
@@ -162,9 +170,9 @@ def _events(recording: Recording, scale: _EventScale, needs_rests: bool = True) 
     at_rest = np.maximum(np.quantile(powers, QUIET_SHARE, axis=0), _DEEPEST_REST * powers.max(axis=0))
     levels = (powers / np.maximum(at_rest, np.finfo(float).tiny)).mean(axis=1)
     peak = np.quantile(levels, 0.99, method="higher")
-    if peak < scale.contrast:
+    if peak < _CONTRAST:
         return none
-    active = np.flatnonzero(levels > min(np.sqrt(peak), scale.contrast))  # halfway to a low peak, in decibels
+    active = np.flatnonzero(levels > min(np.sqrt(peak), _CONTRAST))  # halfway to a low peak, in decibels
     firsts = np.flatnonzero(np.diff(active, prepend=-np.inf) * scale.block > scale.gap + scale.block)
     starts, stops = active[firsts], np.maximum.reduceat(active, firsts) + 1
     energies = np.add.reduceat(levels[active], firsts)

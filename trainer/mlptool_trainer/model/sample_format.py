@@ -59,6 +59,7 @@ class SampleFormat:
     sensors: tuple[str, ...] = ()  # whose tables were joined, if each had its own
     background: tuple[str, ...] = ()  # the labels that are no event, as text
     repeated: tuple[str, ...] = ()  # those whose recordings were cut into events and rests
+    is_plain: bool = False  # the user wants no recording cut so
     has_words: bool = False  # the sound has a background class, and classes of events such as words
     full_scale: float = 1.0  # of sound in files of floats
     pads_with_background: bool = False  # a short clip of sound, and not with silence
@@ -103,6 +104,7 @@ class SampleFormat:
                 sensors=tuple(map(str, fields.get("sensors", ()))),  # older files lack these
                 background=tuple(map(str, fields.get("background", ()))),
                 repeated=tuple(map(str, fields.get("repeated", ()))),
+                is_plain=bool(fields.get("is_plain")),
                 has_words=bool(fields.get("has_words")),
                 full_scale=max(float(fields.get("full_scale", 1)), 1.0),
                 pads_with_background=bool(fields.get("pads_with_background")),

@@ -14,7 +14,7 @@ from mlptool_trainer.data.folders import LabelledFiles, first_of_each
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.recording import LabelledSpan, Recording
 from mlptool_trainer.data.schema import Schema, Source
-from mlptool_trainer.data.segmentation import cut_events, with_event_classes
+from mlptool_trainer.data.segmentation import cut_events, with_event_classes, with_later_event_classes
 from mlptool_trainer.data.sound.audio_files import FULL_SCALE, AudioFile
 from mlptool_trainer.data.sound.clips import event_length, lengths_tell_classes
 from mlptool_trainer.data.sound.label_tracks import read_track
@@ -87,7 +87,7 @@ class SoundSource(Source):
             raise MlptoolError(f"{self.folder}: these sounds have classes, and the model predicts amounts")
         files, _ = _on_one_scale([path for path, _ in self.files], schema.form.full_scale)
         recordings, notes = self._recordings(files, schema.form, schema)
-        recordings, event_notes = cut_events(recordings, schema.form)
+        recordings, event_notes = cut_events(recordings, with_later_event_classes(schema.form, recordings))
         return self._dataset(recordings, schema.form, notes + event_notes)
 
     def _recordings(

@@ -15,7 +15,7 @@ from mlptool_trainer.data.independence.copies import digests
 from mlptool_trainer.data.logs.log import left_out_notes
 from mlptool_trainer.data.options import ReadOptions
 from mlptool_trainer.data.schema import Schema, Source
-from mlptool_trainer.data.segmentation import cut_events, with_event_classes
+from mlptool_trainer.data.segmentation import cut_events, with_event_classes, with_later_event_classes
 from mlptool_trainer.data.tables.bookkeeping import Purpose, purpose_of
 from mlptool_trainer.data.tables.cells import is_missing, name_key
 from mlptool_trainer.data.tables.columns import ColumnRoles, choose_columns, choose_task, match_columns, named_label
@@ -170,7 +170,7 @@ def _windowed(source: Path, rows: Dataset, parts: list[_Part], options: ReadOpti
     recordings, notes = recordings_of(rows, [(table, columns) for table, _, columns in parts], options is not None)
     uncut = replace(rows.sample_format, rate=recordings[0].rate)
     form = with_event_classes(uncut, recordings, options) if options else uncut
-    events, event_notes = cut_events(recordings, form)
+    events, event_notes = cut_events(recordings, form if options else with_later_event_classes(form, recordings))
     dataset = cut_windows(source, events, form, form.step)
     if options and form.repeated and not np.isin(form.background, dataset.y.astype(str)).any():
         # No rest is as long as a window, so the events are learned with the rests around them, as they came.
