@@ -112,16 +112,26 @@ def test_axes_are_turned_unless_that_loses_the_classes(tilt, turn, tmp_path):
     assert result.accuracy == 1 and result.trained.settings.get("turn") == turn
 
 
-@pytest.mark.slow
-def test_words_are_reported_once_and_the_threshold_follows_the_wish(tmp_path):
+def write_words(folder):
     random = np.random.default_rng(0)
     for number in range(10):
         for name in "up", "down":
             sound = np.pad(word(name, random), RATE // 4)
-            write_wav(tmp_path / "words" / name / f"{number}.wav", sound + random.normal(0, 0.002, len(sound)))
+            write_wav(folder / name / f"{number}.wav", sound + random.normal(0, 0.002, len(sound)))
     for number in range(5):
         others = np.concatenate([np.pad(word("flat", random), RATE // 3) for _ in range(10)])
-        write_wav(tmp_path / "words" / "background" / f"{number}.wav", others + random.normal(0, 0.01, len(others)))
+        write_wav(folder / "background" / f"{number}.wav", others + random.normal(0, 0.01, len(others)))
+
+
+def test_a_model_with_bounded_outputs_gets_a_threshold_that_it_can_reach(tmp_path):
+    write_words(tmp_path / "words")
+    own = mlptool.train_file(tmp_path / "words", tmp_path / "model.npz", output_activation="sigmoid").events[0]
+    assert own.threshold < 1 and own.once >= 3 and not own.false
+
+
+@pytest.mark.slow
+def test_words_are_reported_once_and_the_threshold_follows_the_wish(tmp_path):
+    write_words(tmp_path / "words")
     quick = {"output": tmp_path / "model.npz", "epochs": 8, "hidden": 16}
     strict = mlptool.train_file(tmp_path / "words", **quick)
     own = strict.events[0]

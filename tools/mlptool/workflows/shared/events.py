@@ -1,7 +1,9 @@
 """Scoring a model as it will be used: listening to a stream, and reporting each event once."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -13,9 +15,9 @@ from mlptool_trainer.model.events import USUAL_LEAD
 from mlptool_trainer.model.task import Classification
 
 USUAL_FALSE_EVENTS = 1.0  # an hour, for sound
-THRESHOLDS = np.arange(0, 30, 0.2)  # that may be chosen
-ENOUGH_EVENTS = 10  # false ones, to reckon from
-FARTHEST_GUESS = 3.3  # beyond the threshold at which false events were last seen
+THRESHOLDS = np.arange(-10, 30, 0.1)  # at which false events are counted
+ENOUGH_EVENTS, TAIL = 15, 0.01  # false ones to reckon from, but at most this share of the answers
+LEAD_DEVIATION = 4.5  # by which the background's leads are spread, as measured on wake words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +56,7 @@ class Listening:
         rule, stream, task, form = fixed.model.event_rule, fixed.stream, fixed.task, fixed.model.sample_format
         assert rule and stream and isinstance(task, Classification)
         self._rule, self._names, self._rate = rule, fixed.model.output_names, form.rate
-        self._window, self._step = stream.window, stream.step
+        self._window, self._step, self._softmax = stream.window, stream.step, task.softmax
         self._slack = stream.window + rule.settle * stream.step  # after its end, an event is still in the window
         self._recordings = [recordings[k] for k in np.random.default_rng(0).permutation(len(recordings))]
         self._spans: list[tuple[int, int, int]] = []  # of the true events: start, stop and output
@@ -102,18 +104,21 @@ class Listening:
         return EventScore(round(threshold, 2), events, once, twice, missed, wrong, false, self.hours)
 
     def threshold_for(self, false_per_hour: float) -> float:
-        """Too few false events to count are reckoned from a lower threshold: they fall by e with each unit of lead."""
-        allowed = false_per_hour * (self.hours or 0)
+        """Too few false events to count are reckoned from a lower threshold, as the tail of a normal distribution."""
+        allowed, answers = false_per_hour * (self.hours or 0), int(np.sum(~self._in_event))
         if not allowed:
             return self._rule.threshold
-        for threshold in THRESHOLDS:
-            count = sum(not self._in_event[answer] for answer, _ in self._rule.detect(self._scores, threshold))
-            if count <= max(allowed, ENOUGH_EVENTS):
-                break
-        beyond = math.log((count + 1) / allowed) if allowed < ENOUGH_EVENTS else 0.0
-        return round(
-            max(float(threshold) + min(max(beyond, 0.0), FARTHEST_GUESS), min(USUAL_LEAD, self._rule.threshold)), 2
-        )
+        # Outputs that go into no softmax are bounded, and so have no such tail.
+        counted = max(allowed, min(ENOUGH_EVENTS, TAIL * answers)) if self._softmax else allowed
+
+        def is_high_enough(threshold: float) -> bool:
+            return sum(not self._in_event[at] for at, _ in self._rule.detect(self._scores, threshold)) <= counted
+
+        threshold = float(THRESHOLDS[bisect_left(THRESHOLDS.tolist()[:-1], True, key=is_high_enough)])
+        if allowed < counted:
+            tail = NormalDist(sigma=LEAD_DEVIATION)
+            threshold += tail.inv_cdf(counted / answers) - tail.inv_cdf(allowed / answers)
+        return round(max(threshold, min(USUAL_LEAD, self._rule.threshold)), 2)
 
     def _answer_at(self, reading: int) -> int:
         return max(-(-(reading - self._window) // self._step), 0)
