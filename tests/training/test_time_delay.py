@@ -9,6 +9,7 @@ from mlptool_trainer.learning.layers import LayeredNetwork, Pooling, TimeDelayLa
 from mlptool_trainer.learning.network import Objective
 from mlptool_trainer.learning.training import train_on
 from mlptool_trainer.model.activations import Activation
+from mlptool_trainer.model.events import USUAL_LEAD
 from support.sounds import RATE, word, write_wav
 
 
@@ -137,7 +138,8 @@ def test_words_are_reported_once_and_the_threshold_follows_the_wish(tmp_path):
     own = strict.events[0]
     assert (own.events, own.once, own.wrong, own.false) == (4, 4, [], []) and own.fewest_per_hour > 100
     assert mlptool.load(tmp_path / "model.npz").events.threshold == own.threshold
-    assert mlptool.train_file(tmp_path / "words", false_events=5000, **quick).events[0].threshold < own.threshold
+    lax, stricter = (mlptool.train_file(tmp_path / "words", false_events=wish, **quick) for wish in (5000, 0.01))
+    assert USUAL_LEAD == lax.events[0].threshold <= own.threshold < stricter.events[0].threshold
 
 
 def test_fit_keeps_to_a_share_of_the_processor(tmp_path):

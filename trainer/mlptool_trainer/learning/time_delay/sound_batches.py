@@ -162,7 +162,7 @@ def _cosines(half_periods: Array, places: Array, random: np.random.Generator) ->
 
 def _below(loudness: Array, noise: Array, share: float, random: np.random.Generator) -> Array:
     """So many of the stretches of noise at some level below each loudness, and the others silent."""
-    count, frames, _ = noise.shape
+    count, frames = len(noise), noise.shape[1]
     wanted = loudness / ratios_of(random.uniform(*SIGNAL_TO_NOISE, count)) * (random.random(count) < share)
     noise *= (wanted / (noise.reshape(count, -1).sum(axis=1) / frames + 1))[:, None, None]
     return noise
