@@ -8,6 +8,7 @@ import pytest
 import mlptool
 from mlptool.pages.report_stages import stage_table
 from mlptool.pages.report_tables import layer_table
+from mlptool_export.emit.folder import load_export
 from mlptool_export.program.pooling import PoolingStage
 from mlptool_export.quantize.comparison import compare, layer_errors
 from mlptool_trainer.data.windows import sliding_windows
@@ -84,6 +85,17 @@ def test_distance_and_lessons_work_on_the_pooled_results(tmp_path):
     for _ in range(10):
         lessons.learn(sample, "off")
     assert lessons.run(sample).argmax() == 2
+
+
+def test_a_lesson_leaves_unlike_samples_alone_since_pooled_results_are_centred(tmp_path):
+    model, x = untrained("motion")
+    model.save(tmp_path / "model.npz")
+    mlptool.export(mlptool.quantize(mlptool.load(tmp_path / "model.npz"), learn=True), tmp_path / "build")
+    fixed = load_export(tmp_path / "build").fixed
+    lessons, samples = mlptool.Lessons(fixed), fixed.encode(x)
+    lessons.learn(samples[fixed.run(samples)[:, 2].argmin()], "off")
+    changes = lessons.run(samples)[:, 2].astype(int) - fixed.run(samples)[:, 2]
+    assert abs(changes.mean()) < 0.02 * changes.max()
 
 
 def test_a_stream_saturates_where_its_windows_do():

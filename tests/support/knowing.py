@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 import mlptool
+from support.time_delay import untrained
 
-KINDS = ("classes", "pictures", "rejecting", "rejecting with examples", "anomaly", "anomaly of windows")
+KINDS = ("classes", "pictures", "rejecting", "rejecting with examples", "anomaly", "anomaly of windows", "pooled")
 
 
 def blobs(count=240, inputs=7, seed=0):
@@ -28,6 +29,8 @@ def hum(count, frequencies, seed=0, window=64, size=900):
 def trained(kind):
     """A model and samples for it."""
     x, y = blobs()
+    if kind == "pooled":
+        return untrained("motion")
     if kind == "pictures":
         digits = mlptool.read()
         x, y = digits.x[:300].reshape(-1, 8, 8), digits.y[:300]

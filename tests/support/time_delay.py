@@ -57,7 +57,7 @@ def untrained(kind):
         output_scale=np.ones(3),
         output_offset=np.zeros(3),
         front_end=front_end,
-        time_delay=replace(time_delay, layers=layers),
+        time_delay=replace(time_delay, layers=layers, means=tuple(pooled.mean(axis=0).tolist())),
         sample_format=form,
     )
     return model.measured_on(x), x

@@ -137,7 +137,8 @@ def test_words_are_reported_once_and_the_threshold_follows_the_wish(tmp_path):
     strict = mlptool.train_file(tmp_path / "words", **quick)
     own = strict.events[0]
     assert (own.events, own.once, own.wrong, own.false) == (4, 4, [], []) and own.fewest_per_hour > 100
-    assert mlptool.load(tmp_path / "model.npz").events.threshold == own.threshold
+    saved = mlptool.load(tmp_path / "model.npz")
+    assert saved.events.threshold == own.threshold and len(saved.time_delay.means) == saved.sizes[0]
     lax, stricter = (mlptool.train_file(tmp_path / "words", false_events=wish, **quick) for wish in (5000, 0.01))
     assert USUAL_LEAD == lax.events[0].threshold <= own.threshold < stricter.events[0].threshold
 

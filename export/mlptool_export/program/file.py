@@ -20,7 +20,7 @@ INTEGER_FILE = ArchiveKind("integer model", version=1, max_bytes=MAX_MODEL_BYTES
 
 def write_fixed(fixed: FixedModel, path: Path) -> None:
     """All but the float model."""
-    encoding = fixed.encoding
+    encoding, centring = fixed.encoding, fixed.learning.centring if fixed.learning else None
     arrays: dict[str, Array] = {
         "centre": encoding.centre,
         "gain": encoding.gain,
@@ -33,6 +33,7 @@ def write_fixed(fixed: FixedModel, path: Path) -> None:
         "input": {"type": encoding.dtype.str, "low": encoding.low, "high": encoding.high},
         "stages": to_record(fixed.stages, "stage", arrays),
         "learning": fixed.learning and fixed.learning.record(),
+        "centring": to_record(centring, "centring", arrays) if centring else None,
         "clusters": fixed.learning.clusters if isinstance(fixed.learning, OnlineCluster) else None,
     }
     INTEGER_FILE.write(path, header, arrays)
@@ -55,6 +56,6 @@ def read_fixed(path: Path, model: Model) -> FixedModel:
             and (
                 OnlineCluster(stages[-1], header.get("clusters", 1))
                 if rule["kind"] == OnlineCluster.saved_kind
-                else Correction(**rule["numbers"])
+                else Correction(**rule["numbers"], centring=from_record(header.get("centring"), arrays))
             ),
         )

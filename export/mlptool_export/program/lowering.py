@@ -33,7 +33,8 @@ def lower(stages: Sequence[Stage], readings: Buffer, learning: LearningRule | No
         lowering.add(distance, features, (scores, 0))
     if learning:  # lessons are learned from the last layer's inputs, or from the features if there is no layer
         seen = [features, *(each.source for each in lowering.operations if isinstance(each.stage, DenseStage))][-1]
-        lowering.add(CopyStage(learning.seen, int(seen.item_bytes == 1)), seen, (scores, score_count))
+        stage = learning.centring or CopyStage(learning.seen, int(seen.item_bytes == 1))
+        lowering.add(stage, seen, (scores, score_count))
     return Program(tuple(lowering.operations))
 
 

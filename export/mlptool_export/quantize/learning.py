@@ -9,10 +9,12 @@ from mlptool_export.program.distance import DistanceStage
 from mlptool_export.program.fixed_model import FixedModel
 from mlptool_export.program.learning import MOST_SEEN, MOST_VALUES, SEEN_RANGE, Correction, LearningRule, OnlineCluster
 from mlptool_trainer.errors import MlptoolError
+from mlptool_trainer.features.stages.standardise import GAIN_BITS, HIGHEST, HIGHEST_GAIN, StandardiseStage
 from mlptool_trainer.model.task import Classification
 
 USUAL_STATES = 4
 MARGIN = 10.0  # by which a lesson's class should lead, in the float model's outputs; at most half of their span
+CENTRED_WIDENING = 1.5  # of the margin, where lessons disturb each other less
 MARGIN_RANGE = (16, 8191)  # in scores
 CHANGE_BITS = 10  # a weight has about so many more than the margin over the largest input, and so room for many lessons
 
@@ -44,10 +46,12 @@ def _correction(fixed: FixedModel) -> Correction:
             f"to learn, the last layer may have {MOST_SEEN} inputs, and it has {last.inputs:,}; "
             "train with a narrower last hidden layer, such as --hidden 64"
         )
-    largest = max(_largest_input(fixed.network), 1)
+    centring = _centring(fixed)
+    largest, widening = (HIGHEST, CENTRED_WIDENING) if centring else (max(_largest_input(fixed.network), 1), 1)
     input_shift = max(round(math.log2(largest / SEEN_RANGE[1])), 0)
     peak = min(largest / 2**input_shift, SEEN_RANGE[1])
-    margin = int(np.clip(min(MARGIN / fixed.score_scale[0], _score_span(fixed.network) / 2), *MARGIN_RANGE))
+    lead = min(MARGIN / fixed.score_scale[0], _score_span(fixed.network) / 2)
+    margin = int(np.clip(widening * lead, *MARGIN_RANGE))
     return Correction(
         inputs=last.inputs,
         classes=fixed.distance.classes if fixed.distance else last.outputs,
@@ -56,7 +60,17 @@ def _correction(fixed: FixedModel) -> Correction:
         weight_shift=max(round(math.log2(peak / margin)) + CHANGE_BITS, 0),
         margin=margin,
         least_length=int(peak**2 / 64) + 1,
+        centring=centring,
     )
+
+
+def _centring(fixed: FixedModel) -> StandardiseStage | None:
+    """Results that are pooled over time are seldom zero. Unless centred, a lesson would move all samples alike."""
+    if not (fixed.model.time_delay and (means := fixed.model.time_delay.means)) or len(fixed.model.layers) > 1:
+        return None
+    gain = min(int((HIGHEST << GAIN_BITS) / max(_largest_input(fixed.network), 1)), HIGHEST_GAIN)
+    centres = fixed.network.encoding.encode(np.array(means)).astype(np.int16)
+    return StandardiseStage(len(means), centres, np.full(len(means), gain, np.int16))
 
 
 def _largest_input(fixed: FixedModel) -> float:

@@ -109,7 +109,8 @@ def _layer(entry: dict[str, Any], index: str, arrays: dict[str, Array]) -> Layer
 
 def _time_delay(entry: Header, arrays: dict[str, Array]) -> TimeDelay:
     layers = tuple(_layer(each, f"time_{index}", arrays) for index, each in enumerate(entry["layers"]))
-    return TimeDelay(max(int(entry["width"]), 1), layers, tuple(map(int, entry["strides"])), tuple(entry["pooling"]))
+    strides, means = tuple(map(int, entry["strides"])), tuple(map(float, entry.get("means", ())))
+    return TimeDelay(max(int(entry["width"]), 1), layers, strides, tuple(entry["pooling"]), means)
 
 
 def _event_rule(entry: Header) -> EventRule:

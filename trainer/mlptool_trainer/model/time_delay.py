@@ -20,6 +20,7 @@ class TimeDelay:
     layers: tuple[Layer, ...]
     strides: tuple[int, ...]  # for each layer, the positions that it moves on by
     pooling: tuple[str, ...]  # their results stand side by side, as the inputs of the network
+    means: tuple[float, ...] = ()  # of those results in training, if they were measured
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -41,6 +42,8 @@ class TimeDelay:
             if layer.weights.shape != (span * width, layer.outputs) or not 0 < span <= positions or stride < 1:
                 return False
             positions = (positions - span) // stride + 1
+        if len(self.means) not in (0, self.outputs) or not np.isfinite(self.means).all():
+            return False
         return not rest and 0 < len(self.layers) == len(self.strides) and set(POOLINGS) >= set(self.pooling)
 
     def run(self, features: Array) -> Array:

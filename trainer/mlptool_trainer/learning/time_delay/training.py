@@ -172,5 +172,5 @@ def _measured(model: Model, data: Dataset, recipe: Recipe, is_smoothed: bool) ->
     pooled, head = sliding.run(features), model.network
     if is_smoothed:
         head = with_temperature(head, best_temperature(head, head.outputs(pooled), data.y[rows]) or 1.0)
-    layers, sliding = head.measured_on(pooled).layers, replace(sliding, layers=tuple(measured))
-    return replace(model, layers=layers, input_high=pooled.max(axis=0), time_delay=sliding)
+    sliding = replace(sliding, layers=tuple(measured), means=tuple(pooled.mean(axis=0).tolist()))
+    return replace(model, layers=head.measured_on(pooled).layers, input_high=pooled.max(axis=0), time_delay=sliding)
