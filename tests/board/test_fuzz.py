@@ -25,7 +25,7 @@ def test_the_parser_survives_fuzzing_under_sanitizers(tmp_path, form):
         (tmp_path / "corpus" / str(number)).write_bytes(protocol.request(text).line)
     flags = [
         "-std=c99",
-        "-O1",
+        "-O0",
         "-Wall",
         "-Wextra",
         "-Werror",

@@ -96,7 +96,8 @@ def check_on_core(fixed, inputs, core, folder, flags=("-O2",), compiler=gcc):
 
 def run_under_sanitizers(fixed, folder, main, data, compiler="gcc"):
     write_sources(folder, c_files(fixed, "model") | {"main.c": main})
-    flags = ["-std=c99", "-pedantic", *STRICT, "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    # Unoptimized, it builds several times as fast and the sanitizers see every access. Builds for the cores optimize.
+    flags = ["-std=c99", "-pedantic", *STRICT, "-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run([compiler, *flags, *folder.glob("*.c"), "-o", folder / "main"], check=True)
     return subprocess.run([folder / "main"], input=data, stdout=subprocess.PIPE, check=True).stdout
 

@@ -72,6 +72,7 @@ def variants(core_name):
     return list(found.values())
 
 
+@cache
 def random_layer(inputs, outputs, bits, kind, sums):
     """Its sums come as near to their limit as weights of that width can take them."""
     random = np.random.default_rng([inputs, outputs, bits])

@@ -3,6 +3,7 @@
 import json
 import keyword
 import sys
+from functools import cache
 
 import numpy as np
 from jinja2 import StrictUndefined, Template
@@ -146,12 +147,17 @@ def _packed_modules(modules: list[str]) -> dict[str, list[Array]]:
     return sections
 
 
+@cache
+def _model_template() -> Template:
+    source = (RUNTIME / "model.py.jinja").read_text(encoding="utf-8")
+    template: Template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    return template
+
+
 def _model_module(
     fixed: FixedModel, name: str, program: ProgramDescription | None, library: str | None, shared: list[str]
 ) -> str:
-    source = (RUNTIME / "model.py.jinja").read_text(encoding="utf-8")
-    template: Template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    return template.render(
+    return _model_template().render(
         name=name,
         title=fixed.title,
         hash=f"{fixed.fingerprint:08X}",

@@ -76,7 +76,7 @@ def measure(
                 runs.append(call_in_simavr(emulator, elf, len(batch), outputs))
             calls = Calls.joined(runs)
         elif isinstance(emulator, QemuCpu):
-            link(core_name, folder, elf, [*flags, *QEMU_FLAGS], compiler, name, main="qemu_main.c")
+            link(core_name, folder, elf, [*flags, *QEMU_FLAGS], compiler, name, main="qemu_main.c", model=model)
             calls = call_in_qemu(emulator, elf, inputs, outputs, odd_address)
         else:
             from mlptool.emulation import unicorn_calls  # comes with an extra
