@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
@@ -37,29 +36,19 @@ def repository(request, tmp_path):
     return folder
 
 
-def demo_from(source, folder):
-    site = folder / "site"
-    subprocess.run([*PIP, "install", *ALONE, "--target", site, source], check=True)
+def test_installed_from_a_git_url_it_has_every_file_and_runs_the_demo(repository, tmp_path):
+    """pip builds a wheel on the way, so this covers the wheel too."""
+    site = tmp_path / "site"
+    subprocess.run([*PIP, "install", *ALONE, "--target", site, f"git+{repository.as_uri()}"], check=True)
+    for package in (repository / name for name in PACKAGES):
+        files = [path.relative_to(package.parent) for path in package.rglob("*") if path.is_file()]
+        assert files and [path for path in files if not (site / path).is_file()] == []
 
     def run(*words):
         environment = os.environ | {"PYTHONPATH": str(site)}
-        return subprocess.run(words, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return subprocess.check_output(words, cwd=tmp_path, env=environment, text=True)
 
     assert run(sys.executable, "-c", "import mlptool_firmware as it; print(it.ROOT)").startswith(str(site))
     result = json.loads(run(site / "bin" / "mlptool", "demo", "--json"))
     assert result["mismatches"] == 0
     assert result["accuracy"] >= 0.97
-
-
-def test_the_wheel_holds_every_file_and_runs_the_demo(repository, tmp_path):
-    subprocess.run([*PIP, "wheel", *ALONE, "--wheel-dir", tmp_path, repository], check=True)
-    (wheel,) = tmp_path.glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        packed = set(archive.namelist())
-    for package in (repository / name for name in PACKAGES):
-        assert {path.relative_to(package.parent).as_posix() for path in package.rglob("*") if path.is_file()} <= packed
-    demo_from(wheel, tmp_path)
-
-
-def test_installed_from_a_git_url_it_runs_the_demo(repository, tmp_path):
-    demo_from(f"git+{repository.as_uri()}", tmp_path)

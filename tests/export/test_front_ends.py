@@ -19,7 +19,7 @@ from mlptool_trainer.features.stages.average import AverageStage
 from mlptool_trainer.features.stages.raw import RawStage
 from mlptool_trainer.model.sample_format import SampleFormat
 from support import feature_models, streams
-from support.feature_models import feature_model, hard_signals, signals
+from support.feature_models import STRICT, feature_model, hard_signals, signals
 from support.micropython_runs import thumb_image
 from support.random_models import EMULATED, expected_replies, random_model
 from support.sizes import check_sizes
@@ -79,7 +79,7 @@ def test_a_window_is_exact_and_within_its_bounds_on_every_core(name, core, tmp_p
     fixed = MODELS[name]()
     compiler = compile_c if name == "long" else gcc
     result = feature_models.check_on_core(fixed, samples_for(fixed), core, tmp_path, compiler=compiler)
-    worst = worst_case(fixed, core, tmp_path, compiler=compiler)
+    worst = worst_case(fixed, core, tmp_path, [*STRICT, "-O2"], compiler)
     check_sizes(replace(result, ram_bytes=max(result.ram_bytes, worst.ram_bytes)), fixed, core)
     assert result.cycles.max() <= worst.cycles
 

@@ -13,6 +13,7 @@ from mlptool_trainer.features.composition import FramedStage
 from mlptool_trainer.features.stages.average import AverageStage
 from mlptool_trainer.features.stages.spectrum import FRAMES, SpectrumStage
 from support.feature_models import (
+    STRICT,
     check_in_micropython,
     check_on_core,
     check_under_sanitizers,
@@ -87,6 +88,6 @@ def test_two_spectra_in_one_model_stay_within_its_bounds(core, tmp_path):
     ramp = np.arange(64) * np.resize([500, -500], 64)  # every reading is a new lowest or highest
     inputs = np.vstack([hard_frames(64, 2)[::5], ramp.repeat(2)]).astype(np.int16)
     result = check_on_core(fixed, inputs, core, tmp_path, ["-Os"])
-    worst = worst_case(fixed, core, tmp_path, ["-Os"], gcc)
+    worst = worst_case(fixed, core, tmp_path, [*STRICT, "-Os"], gcc)
     assert result.cycles.max() <= worst.cycles
     check_sizes(replace(result, ram_bytes=worst.ram_bytes), fixed, core)

@@ -26,7 +26,7 @@ from mlptool_trainer.model.activations import ACTIVATIONS, Activation, Activatio
 from mlptool_trainer.model.sample_format import SampleFormat
 from support import streams, toy_stage
 from support.board_jobs import random_fixed, random_inputs
-from support.feature_models import check_in_micropython, check_on_core, hard_signals, signals
+from support.feature_models import STRICT, check_in_micropython, check_on_core, hard_signals, signals
 from support.kernel_variants import random_layer
 from support.micropython_runs import on_unix
 from support.random_models import EMULATED, IN_QEMU, random_model
@@ -135,7 +135,7 @@ def test_time_delay_layers_run_on_the_tuned_kernels_once_at_each_position(core, 
     check_sizes(window, fixed, core)
     check_sizes(later, fixed, core, of_stream=True)
     assert cycles_on_chip(fixed, core) == pytest.approx(window.cycles.mean(), rel=0.3)
-    assert core in IN_QEMU or window.cycles.max() <= worst_case(fixed, core, tmp_path, compiler=gcc).cycles
+    assert core in IN_QEMU or window.cycles.max() <= worst_case(fixed, core, tmp_path, [*STRICT, "-O2"], gcc).cycles
 
 
 def test_state_lasts_through_a_stream_and_begins_afresh_with_each_sample():
