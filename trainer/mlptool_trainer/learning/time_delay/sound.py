@@ -38,7 +38,7 @@ STEADY = 0.9  # of the window: a sound that fills it is no word
 AMPLE_WINDOWS, LEAST_STEPS = 1000, 0.05  # fewer windows to learn from take fewer steps, down to this share
 
 
-class SoundPlan(NamedTuple):
+class Hyperparameters(NamedTuple):
     hop_seconds: float
     bands: int
     shapes: tuple[Shape, ...]
@@ -49,10 +49,10 @@ class SoundPlan(NamedTuple):
 
 # Amid a background, the layers see a second and answer every 128 ms. A wake word, with its few examples, does better
 # on coarse frames; words that must be told from each other need the finer ones.
-WAKE = SoundPlan(0.032, 20, ((4, 2), (4, 2), (3, 1), (7, 1)), (24, 32, 40, 40), 15_000, 0.17)
-COMMANDS = SoundPlan(0.016, 24, ((4, 2), (4, 2), (4, 2), (6, 1)), (32, 48, 64, 64), 14_000, 0.55)
+WAKE = Hyperparameters(0.032, 20, ((4, 2), (4, 2), (3, 1), (7, 1)), (24, 32, 40, 40), 15_000, 0.17)
+COMMANDS = Hyperparameters(0.016, 24, ((4, 2), (4, 2), (4, 2), (6, 1)), (32, 48, 64, 64), 14_000, 0.55)
 # Without a background, they see less, and the mean over time counts too.
-CLIPS = SoundPlan(0.016, 24, ((4, 2), (4, 2), (4, 1)), (32, 48, 64), 8000, 1.0)
+CLIPS = Hyperparameters(0.016, 24, ((4, 2), (4, 2), (4, 1)), (32, 48, 64), 8000, 1.0)
 
 
 def sound_recipe(data: Dataset, settings: Settings, earlier: FrontEnd | None = None) -> Recipe:
@@ -61,9 +61,9 @@ def sound_recipe(data: Dataset, settings: Settings, earlier: FrontEnd | None = N
     rows = np.flatnonzero(~is_background)
     if not len(rows):
         raise MlptoolError("every class is background, so there is nothing to listen for")
-    plan = CLIPS if not is_background.any() else COMMANDS if len(np.unique(data.y[rows])) > 1 else WAKE
+    defaults = CLIPS if not is_background.any() else COMMANDS if len(np.unique(data.y[rows])) > 1 else WAKE
     encoding = earlier.encoding if earlier else encoding_for(data.readings)
-    frames = frames_of_front_end(earlier) if earlier else _frames(plan, window, channels, rate, settings)
+    frames = frames_of_front_end(earlier) if earlier else _frames(defaults, window, channels, rate, settings)
     spectrum = frames.per_frame
     assert isinstance(spectrum, SpectrumStage)
 
@@ -76,34 +76,34 @@ def sound_recipe(data: Dataset, settings: Settings, earlier: FrontEnd | None = N
     words = Words(powers, rows, data.class_numbers()[rows], rate / frames.hop)
     pooling: tuple[str, ...]
     if is_background.any():
-        shapes, pooling = _listening_shapes(plan, words, frames), ("max",)
+        shapes, pooling = _listening_shapes(defaults, words, frames), ("max",)
         sounds, labelled = zip(*_background(data, is_background), strict=True)
         background = Sounds([*map(frames_in, sounds)], labelled)
         windows = len(rows) + sum(map(len, sounds)) / window
     else:
-        shapes, pooling = within(plan.shapes, frames.frames), ("mean", "max")
+        shapes, pooling = within(defaults.shapes, frames.frames), ("mean", "max")
         background, windows = None, len(rows)
-    steps = round(plan.steps * np.clip((windows / AMPLE_WINDOWS) ** 0.7, LEAST_STEPS, 1))
+    steps = round(defaults.steps * np.clip((windows / AMPLE_WINDOWS) ** 0.7, LEAST_STEPS, 1))
     white = np.random.default_rng(0).normal(0, 1000, (8 * frames.frames, spectrum.inputs)).astype(np.int16)
-    draw = SoundBatches(words, background, Sounds([powers_of(spectrum.run(white))]), plan.word_share, channels)
+    draw = SoundBatches(words, background, Sounds([powers_of(spectrum.run(white))]), defaults.word_share, channels)
     description = f"{spectrum.bands} mel bands of a {spectrum.frame}-point spectrum"
     front_end = earlier or sliding_front_end(data, encoding, frames, draw, description)
     smoothing = SMOOTHING * (words.class_count > 1)
-    return Recipe(front_end, draw, shapes, plan.widths, pooling, BATCH_SIZE, steps, smoothing)
+    return Recipe(front_end, draw, shapes, defaults.widths, pooling, BATCH_SIZE, steps, smoothing)
 
 
-def _frames(plan: SoundPlan, window: int, channels: int, rate: int, settings: Settings) -> SlidingStage:
-    hop = 2 ** round(np.log2(plan.hop_seconds * rate))
+def _frames(defaults: Hyperparameters, window: int, channels: int, rate: int, settings: Settings) -> SlidingStage:
+    hop = 2 ** round(np.log2(defaults.hop_seconds * rate))
     longest = min(max(FRAME, hop), max(2 * hop, FRAMES[0]), window // 2)
     usual = max((each for each in FRAMES if each <= longest), default=FRAMES[0])
     frame = checked_frame(settings.frame or usual, window, settings.bands)
-    spectrum = SpectrumStage.of(frame, channels, settings.bands or min(plan.bands, frame // 4), "mel", rate)
+    spectrum = SpectrumStage.of(frame, channels, settings.bands or min(defaults.bands, frame // 4), "mel", rate)
     return SlidingStage(spectrum, window, channels, max(hop, 1))
 
 
-def _listening_shapes(plan: SoundPlan, words: Words, frames: SlidingStage) -> tuple[Shape, ...]:
+def _listening_shapes(defaults: Hyperparameters, words: Words, frames: SlidingStage) -> tuple[Shape, ...]:
     """The last layer grows until the network sees nearly every word whole."""
-    *first, (span, stride) = plan.shapes
+    *first, (span, stride) = defaults.shapes
     lengths = words.ends - words.starts
     lengths = lengths * (lengths < STEADY * frames.frames)
     while reach_of((*first, (span, stride))) < lengths.max() and span < LONGEST_SPAN:
