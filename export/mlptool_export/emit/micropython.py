@@ -3,11 +3,10 @@
 import json
 import keyword
 import sys
-from functools import cache
 
 import numpy as np
-from jinja2 import StrictUndefined, Template
 
+from mlptool_export.emit.c_runtime import render
 from mlptool_export.emit.micropython_archive import RUNTIME_IMPORT, archive, for_viper, packed_module
 from mlptool_export.emit.micropython_layers import RECORD_LENGTH, packed_layers, with_field_places
 from mlptool_export.emit.thumb_image import IMAGE_CORES, thumb_images
@@ -147,17 +146,11 @@ def _packed_modules(modules: list[str]) -> dict[str, list[Array]]:
     return sections
 
 
-@cache
-def _model_template() -> Template:
-    source = (RUNTIME / "model.py.jinja").read_text(encoding="utf-8")
-    template: Template = Template(source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    return template
-
-
 def _model_module(
     fixed: FixedModel, name: str, program: ProgramDescription | None, library: str | None, shared: list[str]
 ) -> str:
-    return _model_template().render(
+    return render(
+        "model.py",
         name=name,
         title=fixed.title,
         hash=f"{fixed.fingerprint:08X}",
